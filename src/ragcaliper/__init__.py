@@ -1,0 +1,1 @@
+"""Evaluate retrieval-augmented generation, in Chinese and English."""

@@ -1,0 +1,1 @@
+"""Judges find claims, evidence and relevance in text."""

@@ -1,0 +1,110 @@
+"""A sample, as one object for judges and as a table for everything else."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+import polars as pl
+
+_TEXTS = pl.List(pl.String)
+
+FIELDS: Mapping[str, pl.DataType] = {
+    "id": pl.String(),
+    "question": pl.String(),
+    "answer": pl.String(),
+    "contexts": _TEXTS,
+    "context_ids": _TEXTS,
+    "retrieved_ids": _TEXTS,
+    "reranked_ids": _TEXTS,
+    "citations": _TEXTS,
+    "confidence": pl.Float64(),
+    "insufficient_evidence": pl.Boolean(),
+    "other_answers": _TEXTS,
+    "reference": _TEXTS,
+    "relevant_ids": _TEXTS,
+    "relevant_grades": pl.List(pl.Float64),
+    "evidence": _TEXTS,
+    "answerable": pl.Boolean(),
+    "history": pl.List(pl.Struct({"role": pl.String, "content": pl.String})),
+    "session": pl.String(),
+    "user": pl.String(),
+    "latency": pl.Float64(),
+    "target_error": pl.String(),
+}
+"""The columns of a table of samples. It always has `id`, and the others where some row has a value.
+
+Any further column is a tag: a text, number or boolean to slice by.
+"""
+
+GOLD_FIELDS = ("reference", "relevant_ids", "relevant_grades", "evidence", "answerable")
+"""What is known to be right. A target never sees these."""
+
+OUTPUT_FIELDS = (
+    "answer",
+    "contexts",
+    "context_ids",
+    "retrieved_ids",
+    "reranked_ids",
+    "citations",
+    "confidence",
+    "insufficient_evidence",
+    "other_answers",
+    "latency",
+    "target_error",
+)
+"""What the application produced. With a target, these come from it alone."""
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One question with whatever is known about it. None means unknown, which is not the same as empty."""
+
+    id: str = ""
+    question: str | None = None
+    answer: str | None = None
+    contexts: Sequence[str] | None = None
+    """What the generator saw, in order."""
+    context_ids: Sequence[str] | None = None
+    retrieved_ids: Sequence[str] | None = None
+    """The ranked candidates, before the cut."""
+    reranked_ids: Sequence[str] | None = None
+    citations: Sequence[str] | None = None
+    confidence: float | None = None
+    """The application's own confidence, from 0 to 1."""
+    insufficient_evidence: bool | None = None
+    """The application's own statement that the contexts were not enough."""
+    other_answers: Sequence[str] | None = None
+    """Further answers sampled for the same question."""
+    reference: Sequence[str] | None = None
+    """The acceptable answers; usually one."""
+    relevant_ids: Sequence[str] | None = None
+    relevant_grades: Sequence[float] | None = None
+    """One grade for each of `relevant_ids`; None means that all are 1."""
+    evidence: Sequence[str] | None = None
+    """The gold passages as text."""
+    answerable: bool | None = None
+    """False where the right behaviour is to decline."""
+    history: Sequence[Message] | None = None
+    session: str | None = None
+    user: str | None = None
+    latency: float | None = None
+    """Seconds that the target took."""
+    target_error: str | None = None
+    """Why the target gave no answer."""
+    tags: Mapping[str, Any] = field(default_factory=dict)
+
+
+def tag_names(samples: pl.DataFrame) -> list[str]:
+    return [name for name in samples.columns if name not in FIELDS]
+
+
+def iter_samples(samples: pl.DataFrame) -> Iterator[Sample]:
+    tags = tag_names(samples)
+    for row in samples.iter_rows(named=True):
+        row_tags = {name: row.pop(name) for name in tags}
+        yield Sample(**row, tags=row_tags)

@@ -1,0 +1,7 @@
+"""The local judge and embedder: `[local]` in `ragcaliper.toml`."""
+
+from ragcaliper.settings.section import Section
+
+
+class LocalSettings(Section):
+    pass
