@@ -1,0 +1,116 @@
+"""The 95% interval of a mean.
+
+Scores pile up at a bound, and there a t-interval is too short: twenty perfect scores would give [1, 1]. So each
+side allows for scores at its bound that the sample has not met yet, which on 0/1 scores is Wilson's interval.
+Once there are many scores and they vary, the allowance is capped, and the width stays near a t-interval's.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Bounds = tuple[float, float]
+
+_MANY = 100
+_WIDEST = 1.28  # times a t-interval, from _MANY scores on
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    mean: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A mean and its standard error, from `units` independent samples or clusters."""
+
+    mean: float
+    error: float
+    units: float
+
+    @classmethod
+    def of(cls, values: Floats, clusters: NDArray[Any] | None = None) -> Self:
+        count, mean = len(values), float(values.mean())
+        codes = cluster_codes(clusters)
+        if codes is None:
+            return cls(mean, float(values.std(ddof=1)) / math.sqrt(count) if count > 1 else 0.0, count)
+        shares = np.bincount(codes) / count
+        residuals = np.bincount(codes, values - mean) / count
+        # Bell and McCaffrey's correction: a large cluster pulls the mean its way and hides its own residual.
+        return cls(mean, math.sqrt((residuals**2 / (1 - shares)).sum()), float(1 / (shares**2).sum()))
+
+
+def cluster_codes(clusters: NDArray[Any] | None) -> NDArray[np.intp] | None:
+    """Labels as 0, 1, 2…; None where they group nothing, or everything (one user asked all the questions)."""
+    if clusters is None:
+        return None
+    labels, codes = np.unique(clusters, return_inverse=True)
+    return codes if 1 < len(labels) < len(codes) else None
+
+
+def mean_interval(
+    values: NDArray[Any], bounds: Bounds | None = (0, 1), clusters: NDArray[Any] | None = None
+) -> Interval:
+    """The mean of one or more finite values, and its 95% interval.
+
+    Values with the same label in `clusters` (one conversation, one user) count as one unit of evidence. Without
+    `bounds`, values that do not vary give no scale, and so no interval.
+    """
+    values = np.asarray(values, np.float64)
+    least, most = float(values.min()), float(values.max())
+    estimate = Estimate.of(values, clusters)
+    mean = min(max(estimate.mean, least), most)  # rounding can carry a sum past its own terms
+    if bounds is not None:
+        floor, ceiling = min(bounds[0], least), max(bounds[1], most)
+    elif least == most:
+        return Interval(mean, None, None)
+    else:  # the worst to come is taken to lie half as far out again as the worst seen
+        floor, ceiling = mean - 1.5 * (mean - least), mean + 1.5 * (most - mean)
+        floor = max(floor, 0) if least >= 0 else floor
+    # Where nearly all values tie, the median of any hundred of them is that value.
+    untied = int(np.count_nonzero(values != np.sort(values[:_MANY])[min(len(values), _MANY) // 2]))
+    below, above = _margins(estimate, mean - floor, ceiling - mean, untied)
+    return Interval(mean, max(mean - below, floor), min(mean + above, ceiling))
+
+
+def _margins(estimate: Estimate, room_below: float, room_above: float, untied: int) -> tuple[float, float]:
+    quantile = _t_quantile(estimate.units - 1)
+    plain = quantile * estimate.error
+    below, above = (_margin(estimate, room, quantile) for room in (room_below, room_above))
+    widest = max(
+        2 * plain * _WIDEST * max(1, _MANY / estimate.units), (below + above) * math.exp(-untied / 2)
+    )
+    if below + above <= widest:
+        return below, above
+    kept = (widest - 2 * plain) / (below + above - 2 * plain)
+    return plain + kept * (below - plain), plain + kept * (above - plain)
+
+
+def _margin(estimate: Estimate, room: float, quantile: float) -> float:
+    """How far the mean could move towards a bound `room` away, by scores at that bound, and go unnoticed.
+
+    It solves margin² = quantile² × variance / units, with the variance of the scores so mixed.
+    """
+    if room <= 0:
+        return 0.0
+    variance = estimate.error**2 * (estimate.units - 1)
+    weight = quantile**2 / estimate.units
+    slope = weight * (room - variance / room)
+    margin = (slope + math.sqrt(slope**2 + 4 * (1 + weight) * weight * variance)) / (2 * (1 + weight))
+    # Wilson's interval is too short on the side of a near bound; halfway to the t-interval mends that.
+    return max(margin, (margin + quantile * estimate.error) / 2)
+
+
+def _t_quantile(freedom: float) -> float:
+    """Student's 97.5% point by Fisher's expansion, since importing SciPy takes longer than a whole command."""
+    if freedom < 4:
+        return float(np.interp(freedom, [1, 2, 3, 4], [12.7062, 4.3027, 3.1824, 2.7764]))
+    return (
+        1.959964 + 2.372271 / freedom + 2.822499 / freedom**2 + 2.555850 / freedom**3 + 1.589534 / freedom**4
+    )
