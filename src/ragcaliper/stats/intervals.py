@@ -1,7 +1,7 @@
 """The 95% interval of a mean.
 
-Scores pile up at a bound, and there a t-interval is too short: twenty perfect scores would give [1, 1]. So each
-side allows for scores at its bound that the sample has not met yet, which on 0/1 scores is Wilson's interval.
+Scores pile up at a bound, and there a t-interval is too short: twenty perfect scores would give [1, 1]. So
+each side allows for scores at its bound that the sample has not met yet, as Wilson's does for 0/1 scores.
 Once there are many scores and they vary, the allowance is capped, and the width stays near a t-interval's.
 """
 
@@ -34,6 +34,10 @@ class Estimate:
     error: float
     units: float
 
+    @property
+    def mean_square(self) -> float:
+        return self.error**2 * (self.units - 1) + self.mean**2
+
     @classmethod
     def of(cls, values: Floats, clusters: NDArray[Any] | None = None) -> Self:
         count, mean = len(values), float(values.mean())
@@ -59,8 +63,8 @@ def mean_interval(
 ) -> Interval:
     """The mean of one or more finite values, and its 95% interval.
 
-    Values with the same label in `clusters` (one conversation, one user) count as one unit of evidence. Without
-    `bounds`, values that do not vary give no scale, and so no interval.
+    Values with the same label in `clusters` (one conversation, one user) count as one unit of evidence.
+    Without `bounds`, values that do not vary give no scale, and so no interval.
     """
     values = np.asarray(values, np.float64)
     least, most = float(values.min()), float(values.max())
@@ -75,21 +79,37 @@ def mean_interval(
         floor = max(floor, 0) if least >= 0 else floor
     # Where nearly all values tie, the median of any hundred of them is that value.
     untied = int(np.count_nonzero(values != np.sort(values[:_MANY])[min(len(values), _MANY) // 2]))
-    below, above = _margins(estimate, mean - floor, ceiling - mean, untied)
+    below, above = _margins(estimate, np.array([mean - floor, ceiling - mean]), untied).tolist()
     return Interval(mean, max(mean - below, floor), min(mean + above, ceiling))
 
 
-def _margins(estimate: Estimate, room_below: float, room_above: float, untied: int) -> tuple[float, float]:
+def difference_interval(estimate: Estimate, reach: float) -> Interval:
+    """The 95% interval of a mean of paired differences, as if one more pair had moved by `reach` each way.
+
+    On 0/1 scores this is Bonett and Price's interval.
+    """
+    units = estimate.units + 2
+    centre = estimate.mean * estimate.units / units
+    squares = estimate.units * estimate.mean_square + 2 * reach**2 - units * centre**2
+    margin = _t_quantile(units - 1) * math.sqrt(max(squares, 0) / (units * (units - 1)))
+    return Interval(estimate.mean, centre - margin, centre + margin)
+
+
+def tie_weight(untied: int) -> float:
+    """From 1 to 0: how far to assume the worst when only so many values differ from the rest."""
+    return math.exp(-untied / 2)
+
+
+def _margins(estimate: Estimate, rooms: Floats, untied: int) -> Floats:
+    """The margins below and above the mean, given the room that the bounds leave on each side."""
     quantile = _t_quantile(estimate.units - 1)
-    plain = quantile * estimate.error
-    below, above = (_margin(estimate, room, quantile) for room in (room_below, room_above))
-    widest = max(
-        2 * plain * _WIDEST * max(1, _MANY / estimate.units), (below + above) * math.exp(-untied / 2)
-    )
-    if below + above <= widest:
-        return below, above
-    kept = (widest - 2 * plain) / (below + above - 2 * plain)
-    return plain + kept * (below - plain), plain + kept * (above - plain)
+    plain = np.minimum(quantile * estimate.error, rooms)
+    wary = np.minimum([_margin(estimate, room, quantile) for room in rooms], rooms)
+    cap = 2 * quantile * estimate.error * _WIDEST * max(1, _MANY / estimate.units)
+    widest = max(cap, wary.sum() * tie_weight(untied))
+    if wary.sum() > widest:
+        wary -= (wary - plain) * (wary.sum() - widest) / (wary.sum() - plain.sum())
+    return np.asarray(wary)
 
 
 def _margin(estimate: Estimate, room: float, quantile: float) -> float:
@@ -108,7 +128,7 @@ def _margin(estimate: Estimate, room: float, quantile: float) -> float:
 
 
 def _t_quantile(freedom: float) -> float:
-    """Student's 97.5% point by Fisher's expansion, since importing SciPy takes longer than a whole command."""
+    """Student's 97.5% point by Fisher's expansion, since importing SciPy would slow every command."""
     if freedom < 4:
         return float(np.interp(freedom, [1, 2, 3, 4], [12.7062, 4.3027, 3.1824, 2.7764]))
     return (
