@@ -1,0 +1,1 @@
+"""A corpus of passages: reading it, searching it, and finding evidence in it."""
