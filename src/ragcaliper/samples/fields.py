@@ -1,0 +1,151 @@
+"""A table's columns as the fields of samples, a batch at a time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from ragcaliper.language import tr
+from ragcaliper.samples.cells import read_cell
+from ragcaliper.samples.sample import FIELDS
+from ragcaliper.samples.table import BATCH_ROWS, TEXTS, Table, list_series
+
+PARALLEL = {"context_ids": "contexts", "relevant_grades": "relevant_ids", "relevant_ranks": "relevant_ids"}
+"""Lists that have one item for each item of another."""
+
+_ID_LISTS = ("context_ids", "retrieved_ids", "reranked_ids", "citations", "relevant_ids")
+_JSON_TEXTS = r'^\[\s*(?:"(?:[^"\\\x00-\x1f]|\\.)*"(?:\s*,\s*"(?:[^"\\\x00-\x1f]|\\.)*")*)?\s*\]$'
+
+
+def field_series(field: str, values: Sequence[Any]) -> pl.Series:
+    dtype = FIELDS[field]
+    if isinstance(dtype, pl.List):
+        return list_series(field, values, dtype.inner)  # type: ignore[arg-type]
+    return pl.Series(field, values, dtype=dtype)
+
+
+def read_fields(table: Table, columns: Mapping[str, Sequence[str]]) -> tuple[pl.DataFrame, dict[str, str]]:
+    """The fields that `columns` (field -> its columns) hold, and for each the column that it came from."""
+    fields: dict[str, pl.Series] = {}
+    origins: dict[str, str] = {}
+    brought: list[tuple[str, pl.Series]] = []
+    for field, names in columns.items():
+        for name in names:
+            for series in _read_column(table, name, field):
+                if series.name != field:
+                    brought.append((name, series))
+                elif field in fields:
+                    fields[field] = _merge(table, fields[field], series, origins[field], name)
+                else:
+                    fields[field], origins[field] = series, name
+    for name, series in brought:  # a column of its own outranks what another cell brought along
+        fields[series.name] = fields.get(series.name, series).fill_null(series)
+        origins.setdefault(series.name, name)
+    frame = pl.DataFrame(
+        [fields[field] for field in FIELDS if field in fields] or None, height=table.frame.height
+    )
+    _check_parallel(table, frame, origins)
+    return frame, {field: origins[field] for field in frame.columns}
+
+
+def _read_column(table: Table, name: str, field: str) -> list[pl.Series]:
+    column, batches = table.frame[name], []
+    for start in range(0, len(column), BATCH_ROWS):
+        part = column.slice(start, BATCH_ROWS)
+        whole = _read_at_once(part, field)
+        batches.append(_read_cells(table, part, field, start) if whole is None else whole.to_frame(field))
+    return [series for series in pl.concat(batches, how="diagonal") if series.null_count() < len(series)]
+
+
+def _read_at_once(column: pl.Series, field: str) -> pl.Series | None:
+    """What `read_cell` would give, if the cells are so regular that polars can do it; else None."""
+    if FIELDS[field] == TEXTS:
+        return _lists_at_once(column, field)
+    if column.dtype == pl.Int64 and FIELDS[field] == pl.String:
+        return column.cast(pl.String)
+    if column.dtype != FIELDS[field] or column.dtype == pl.Float64:
+        return None
+    if column.dtype == pl.Boolean:
+        return column
+    irregular = {"answer": r"^\s*(\{|```)", "question": r"^[\s\x1c-\x1f]*$"}.get(field, _UNTRIMMED)
+    return None if column.str.contains(irregular).any() else column
+
+
+_UNTRIMMED = r"^$|^[\s\x1c-\x1f]|[\s\x1c-\x1f]$"
+
+
+def _lists_at_once(column: pl.Series, field: str) -> pl.Series | None:
+    if column.dtype == pl.String:
+        if (
+            field not in _ID_LISTS
+            and not column.str.contains(r"^[\s\x1c-\x1f]*([\[({]|(np\.)?array\(|$)").any()
+        ):
+            cell = pl.first()
+            return (
+                column.to_frame().select(pl.when(cell.is_not_null()).then(pl.concat_list(cell))).to_series()
+            )
+        if not column.str.contains(_JSON_TEXTS).all():
+            return None
+        try:
+            column = column.str.json_decode(TEXTS)
+        except pl.exceptions.ComputeError:
+            return None
+    if column.dtype != TEXTS:
+        return None
+    items = column.explode(empty_as_null=False, keep_nulls=False)
+    irregular = _UNTRIMMED if field in _ID_LISTS else r"^[\s\x1c-\x1f]*$"
+    return (
+        None if items.has_nulls() or (field != "contexts" and items.str.contains(irregular).any()) else column
+    )
+
+
+def _read_cells(table: Table, column: pl.Series, field: str, start: int) -> pl.DataFrame:
+    rows = []
+    for index, value in enumerate(column.to_list(), start):
+        try:
+            rows.append(read_cell(field, value))
+        except ValueError as error:
+            hint = tr(
+                f" If the column is not meant as {field}, pass --column {field}= to keep it as a tag.",
+                f"如果这一列并不是 {field}，请加上 --column {field}= 把它留作标签。",
+            )
+            raise table.error(index, column.name, f"{error}{hint}") from error
+    names = {field}.union(*rows)
+    return pl.DataFrame([field_series(name, [row.get(name) for row in rows]) for name in names])
+
+
+def _merge(table: Table, first: pl.Series, second: pl.Series, first_name: str, second_name: str) -> pl.Series:
+    """Two columns for one field. Either may be blank, and one list of references may include the other."""
+    a, b = pl.col("a"), pl.col("b")
+    agree, merged = a == b, pl.coalesce(a, b)
+    if first.name == "reference":
+        b_has_all = a.list.set_difference(b).list.len() == 0
+        agree = b_has_all | (b.list.set_difference(a).list.len() == 0)
+        merged = pl.when(b_has_all).then(b).otherwise(merged)
+    pair = pl.DataFrame({"a": first, "b": second}).select(agree=agree, merged=merged)
+    if len(conflicts := (~pair["agree"]).arg_true()):
+        raise table.error(conflicts[0], None, disagreement(first.name, first_name, second_name))
+    return pair["merged"].alias(first.name)
+
+
+def disagreement(field: str, first: str, second: str) -> str:
+    return tr(
+        f"{first!r} and {second!r} both mean {field}, and they differ. Choose with --column {field}=NAME.",
+        f"{first!r} 和 {second!r} 都表示 {field}，但内容不同。请用 --column {field}=列名 选定一列。",
+    )
+
+
+def _check_parallel(table: Table, frame: pl.DataFrame, origins: Mapping[str, str]) -> None:
+    for field, other in PARALLEL.items():
+        if field in frame.columns and other in frame.columns:
+            sizes, wanted = frame[field].list.len(), frame[other].list.len()
+            for index in (sizes != wanted).arg_true().head(1):
+                raise table.error(index, origins[field], not_parallel(field, sizes[index], wanted[index]))
+
+
+def not_parallel(field: str, size: int, wanted: int) -> str:
+    other = PARALLEL[field]
+    return tr(
+        f"there are {size} {field} for {wanted} {other}; there must be one for each.",
+        f"{field} 有 {size} 项，而 {other} 有 {wanted} 项，两者必须一一对应。",
+    )

@@ -1,0 +1,49 @@
+"""What makes a sample the same sample in another run, and a dataset the same dataset."""
+
+import hashlib
+import io
+
+import polars as pl
+
+from ragcaliper.samples.table import BATCH_ROWS
+from ragcaliper.samples.tags import SOURCE
+
+
+def with_ids(samples: pl.DataFrame) -> pl.DataFrame:
+    """Give each sample without an id a hash of its question, history and user, and -2, -3 for its repeats."""
+    if "id" not in samples.columns:
+        samples = samples.select(pl.lit(None, pl.String).alias("id"), pl.all())
+    if not samples["id"].has_nulls():
+        return samples
+    keys = samples.select(_key(samples)).to_series()
+    digests = [
+        hashlib.sha256(key).hexdigest()[:12]
+        for start in range(0, len(keys), BATCH_ROWS)
+        for key in keys.slice(start, BATCH_ROWS).cast(pl.Binary).to_list()
+    ]
+    given, digest = pl.col("id"), pl.col("digest")
+    ids = samples.select("id", digest=pl.Series(digests, dtype=pl.String)).with_row_index()
+    occurrence = pl.col("index").rank("ordinal").over(digest)
+    made = pl.when(occurrence == 1).then(digest).otherwise(pl.format("{}-{}", digest, occurrence))
+    return samples.with_columns(ids.select(given.fill_null(made)))
+
+
+def _key(samples: pl.DataFrame) -> pl.Expr:
+    parts = {"question": pl.lit(""), "history": pl.lit(""), "user": pl.col("id").str.head(0).fill_null("")}
+    for name in parts.keys() & samples.columns:
+        part = pl.col(name)
+        if name == "history":
+            message = pl.element().struct
+            part = part.list.eval(message.field("role") + "\x1d" + message.field("content")).list.join("\x1e")
+        parts[name] = part.str.strip_chars().str.replace_all("\r\n", "\n", literal=True).fill_null("")
+    return pl.concat_str(parts.values(), separator="\x1f")
+
+
+def version_of(samples: pl.DataFrame) -> str:
+    """A hash of the samples. The order of columns and other tools' scores do not count."""
+    names = sorted(name for name in samples.columns if not name.startswith(SOURCE))
+    digest = hashlib.sha256()
+    for batch in samples[names].iter_slices(BATCH_ROWS):
+        batch.write_ndjson(buffer := io.BytesIO())
+        digest.update(buffer.getbuffer())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,124 @@
+"""One way in for every table: a file in any of our formats, or a Python object."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.samples import files, grids, records
+from ragcaliper.samples.table import (
+    BATCH_ROWS,
+    TEXTS,
+    Expects,
+    Table,
+    check_width,
+    column_of,
+    name_key,
+    plain,
+    stack,
+)
+
+__all__ = ["SUFFIXES", "Table", "read_table"]
+
+_LINES = (".jsonl", ".ndjson")
+_DELIMITED = (".csv", ".tsv", ".txt")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SUFFIXES = (*_LINES, ".json", *_DELIMITED, *_WORKBOOKS, ".parquet")
+
+
+def read_table(source: object, *, encoding: str | None = None, expect: Collection[str] = ()) -> Table:
+    """Read a path, rows, a mapping of columns, or a pandas, polars, Arrow or Hugging Face table.
+
+    `expect` names the columns that the caller looks for. They show where the table is: under title rows, on
+    one sheet of several, or nested in a JSON document. A table without rows is an error.
+    """
+    keys = {name_key(name) for name in expect}
+
+    def expects(name: str) -> bool:
+        return name_key(name) in keys
+
+    if isinstance(source, str | os.PathLike):
+        table = _read_file(Path(source).expanduser(), encoding, expects)
+    else:
+        table = _read_object(source, f"<{type(source).__name__}>", expects)
+    if table.frame.is_empty():
+        raise InputError(tr(f"{table.source} has no rows of data.", f"{table.source} 中没有数据行。"))
+    return table
+
+
+def _read_file(path: Path, encoding: str | None, expects: Expects) -> Table:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (*_LINES, ".json"):
+        return records.read_json(path, encoding, expects, lines=suffix in _LINES)
+    if suffix in _DELIMITED:
+        return grids.read_delimited(path, encoding, expects)
+    if suffix in _WORKBOOKS:
+        return grids.read_workbook(path, expects)
+    with files.open_bytes(path) as stream:
+        if suffix != ".parquet":
+            known = " ".join(SUFFIXES)
+            raise InputError(
+                tr(
+                    f"The name {path} does not tell its format. It must end in one of {known}.",
+                    f"无法从文件名 {path} 看出格式。扩展名应为以下之一：{known}。",
+                )
+            )
+        try:
+            frame = pl.read_parquet(stream)  # type: ignore[arg-type]
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(
+                tr(
+                    f"{path} is not a valid Parquet file ({error}).",
+                    f"{path} 不是有效的 Parquet 文件（{error}）。",
+                )
+            ) from error
+    return _from_frame(frame, str(path))
+
+
+def _read_object(source: Any, name: str, expects: Expects) -> Table:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return _from_frame(source.lazy().collect(), name)
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        return _from_pandas(source, name)
+    if isinstance(source, Mapping):
+        document = {key: _rows_of_split(value) for key, value in source.items()}
+        return records.from_document(document, name, expects)
+    if hasattr(source, "column_names") and hasattr(source, "to_dict"):  # a Hugging Face Dataset
+        return records.from_columns(source.to_dict(), name)
+    if hasattr(source, "__arrow_c_stream__"):
+        return _from_frame(pl.DataFrame(source), name)
+    if isinstance(source, Iterable) and not hasattr(source, "__dataclass_fields__"):
+        return records.from_rows(enumerate(source, 1), name)
+    return records.from_rows([(1, source)], name)
+
+
+def _rows_of_split(value: Any) -> Any:
+    """A Hugging Face DatasetDict is rows nested under keys; any other value is a column or a cell."""
+    return list(value) if hasattr(value, "column_names") else plain(value)
+
+
+def _from_pandas(frame: Any, name: str) -> Table:
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    if frame.columns.has_duplicates:
+        raise grids.repeated_column(name, str(frame.columns[frame.columns.duplicated()][0]))
+    return records.from_columns({label: column.tolist() for label, column in frame.items()}, name)
+
+
+def _from_frame(frame: pl.DataFrame, name: str) -> Table:
+    check_width(name, frame.width)
+    return Table(pl.DataFrame(map(_simple, frame)), name, pl.int_range(1, frame.height + 1, eager=True))
+
+
+def _simple(column: pl.Series) -> pl.Series:
+    """The column as one of the kinds that a Table holds."""
+    if column.dtype in (pl.String, pl.Boolean, pl.Int64, pl.Null, TEXTS):
+        return column
+    if column.dtype.is_float():  # by way of text, so that a 32-bit 0.1 stays 0.1
+        return column.cast(pl.String).cast(pl.Float64).fill_nan(None)
+    parts = (column.slice(start, BATCH_ROWS) for start in range(0, len(column) or 1, BATCH_ROWS))
+    return stack([column_of(column.name, part.to_list()).to_frame() for part in parts]).to_series()
