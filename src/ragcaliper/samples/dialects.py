@@ -11,18 +11,20 @@ from ragcaliper.samples.tags import spread_objects
 
 _MARKDOWN_TABLE = re.compile(r"^\s*\||\| ?:?-{3}|-{3}:? ?\|", re.MULTILINE)
 _JOINING_BAR = re.compile(r"(?<![ |])\|(?!\|)|(?<!\|)\|(?![ |])")
+_RESULTS = {"reasons", "claims", "run_settings"}
 _ROW_NUMBERS = ("", "Unnamed: 0", "__index_level_0__")
 
 
 def is_our_export(table: Table) -> bool:
-    return {"id", "reasons"} <= set(table.frame.columns)
+    names = set(table.frame.columns)
+    return "id" in names and len(names & _RESULTS) > 1
 
 
 def standardise(table: Table, keep_whole: set[str]) -> Table:
     """The table without its writer's habits, and with objects spread into columns unless in `keep_whole`."""
     columns = [column for column in table.frame if not _is_row_number(column)]
     if is_our_export(table):
-        columns = [column for column in columns if column.name not in ("reasons", "claims")]
+        columns = [column for column in columns if column.name not in _RESULTS]
         if table.kind == "csv":
             columns = [_without_formula_guard(column) for column in columns]
     elif table.find("retrieval_context", "actual_output", "expected_output"):
@@ -38,7 +40,9 @@ def standardise(table: Table, keep_whole: set[str]) -> Table:
 
 def _is_row_number(column: pl.Series) -> bool:
     """The index that pandas writes unless told not to."""
-    return column.name in _ROW_NUMBERS and not column.cast(pl.Int64, strict=False).has_nulls()
+    if column.name not in _ROW_NUMBERS or column.dtype not in (pl.String, pl.Int64):
+        return False
+    return not column.cast(pl.Int64, strict=False).has_nulls()
 
 
 def _without_formula_guard(column: pl.Series) -> pl.Series:

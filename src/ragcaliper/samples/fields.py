@@ -7,6 +7,7 @@ import polars as pl
 
 from ragcaliper.language import tr
 from ragcaliper.samples.cells import read_cell
+from ragcaliper.samples.regular import JSON_TEXTS
 from ragcaliper.samples.sample import FIELDS
 from ragcaliper.samples.table import BATCH_ROWS, TEXTS, Table, list_series
 
@@ -14,7 +15,7 @@ PARALLEL = {"context_ids": "contexts", "relevant_grades": "relevant_ids", "relev
 """Lists that have one item for each item of another."""
 
 _ID_LISTS = ("context_ids", "retrieved_ids", "reranked_ids", "citations", "relevant_ids")
-_JSON_TEXTS = r'^\[\s*(?:"(?:[^"\\\x00-\x1f]|\\.)*"(?:\s*,\s*"(?:[^"\\\x00-\x1f]|\\.)*")*)?\s*\]$'
+_UNTRIMMED = r"^$|^[\s\x1c-\x1f]|[\s\x1c-\x1f]$"
 
 
 def field_series(field: str, values: Sequence[Any]) -> pl.Series:
@@ -71,9 +72,6 @@ def _read_at_once(column: pl.Series, field: str) -> pl.Series | None:
     return None if column.str.contains(irregular).any() else column
 
 
-_UNTRIMMED = r"^$|^[\s\x1c-\x1f]|[\s\x1c-\x1f]$"
-
-
 def _lists_at_once(column: pl.Series, field: str) -> pl.Series | None:
     if column.dtype == pl.String:
         if (
@@ -84,7 +82,7 @@ def _lists_at_once(column: pl.Series, field: str) -> pl.Series | None:
             return (
                 column.to_frame().select(pl.when(cell.is_not_null()).then(pl.concat_list(cell))).to_series()
             )
-        if not column.str.contains(_JSON_TEXTS).all():
+        if not column.str.contains(f"^{JSON_TEXTS}$").all():
             return None
         try:
             column = column.str.json_decode(TEXTS)

@@ -3,31 +3,32 @@
 import codecs
 import gzip
 import io
+import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import TextIO
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 
 MAX_FILE_BYTES = 8 << 30
-"""For the formats that are read in batches, after decompression."""
+"""For the formats that are read in blocks, after decompression."""
 MAX_DOCUMENT_BYTES = 1 << 30
 """For what is parsed in one piece: a JSON document, a workbook."""
-MAX_LINE_CHARACTERS = 64 << 20
+MAX_LINE_BYTES = 64 << 20
+BLOCK_BYTES = 4 << 20
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
-_DETECTION_BYTES = 1 << 20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb2312", "gb18030", "cp1252"]
 
 
 def check_size(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(
             tr(
-                f"{path} holds more than the limit of {limit >> 20:,} MiB. Split it, or use Parquet.",
-                f"{path} 的内容超过了 {limit >> 20:,} MiB 的上限。请拆分文件，或改用 Parquet。",
+                f"{path} holds more than the limit of {limit >> 20:,} MiB. Split it.",
+                f"{path} 的内容超过了 {limit >> 20:,} MiB 的上限。请拆分文件。",
             )
         )
 
@@ -46,56 +47,86 @@ def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
         raise InputError(tr(f"Cannot read {path}: {cause}.", f"无法读取 {path}：{cause}。")) from error
 
 
-@contextmanager
-def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
-    """The file as text, with its line ends as they are and without a byte-order mark."""
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The whole of a text file, with its line ends as they are."""
+    return joined(utf8_chunks(path, encoding), path).decode()
+
+
+def joined(chunks: Iterable[bytes], path: Path) -> bytes:
+    whole = io.BytesIO()
+    for chunk in chunks:
+        check_size(path, whole.tell() + len(chunk), MAX_DOCUMENT_BYTES)
+        whole.write(chunk)
+    return whole.getvalue()
+
+
+def utf8_chunks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
+    """A text file in any encoding as UTF-8, a few megabytes at a time and without a byte-order mark."""
     with open_bytes(path) as stream:
-        encoding = encoding or _detect_encoding(stream)
-        try:
-            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-            text = io.TextIOWrapper(stream, codec, newline="")  # type: ignore[type-var]
-        except LookupError:
-            raise InputError(
-                tr(
-                    f"There is no encoding {encoding!r}. Try utf-8, gb18030 or utf-16.",
-                    f"没有名为 {encoding!r} 的编码。可以试试 utf-8、gb18030 或 utf-16。",
-                )
-            ) from None
-        try:
-            if text.read(1) != "\ufeff":
-                text.seek(0)
-            yield text
-        except UnicodeError as error:
-            raise InputError(
-                tr(
-                    f"{path} is not valid {encoding} text ({error}). Name its encoding with --encoding.",
-                    f"{path} 不是有效的 {encoding} 文本（{error}）。请用 --encoding 指定它的编码。",
-                )
-            ) from error
+        head = stream.read(BLOCK_BYTES)
+        encoding = encoding or _detect_encoding(head)
+        decoder, line, size = _decoder(encoding), 1, 0
+        unchanged = codecs.lookup(encoding).name == "utf-8"
+        for chunk in chain([head], iter(lambda: stream.read(BLOCK_BYTES), b""), [b""]):
+            try:
+                text = decoder.decode(chunk, final=not chunk)
+            except UnicodeError as error:
+                line += chunk.count(b"\n", 0, getattr(error, "start", 0))
+                raise InputError(
+                    tr(
+                        f"{path}, line {line}: not {encoding} text. Name the encoding with --encoding.",
+                        f"{path} 第 {line} 行：不是 {encoding} 编码的文本。请用 --encoding 指定编码。",
+                    )
+                ) from error
+            data = chunk if unchanged else text.encode(errors="replace")
+            data = data if size else data.removeprefix(codecs.BOM_UTF8)
+            line, size = line + data.count(b"\n"), size + len(chunk)
+            check_size(path, size, MAX_FILE_BYTES)
+            yield data
 
 
-def _detect_encoding(stream: io.BufferedIOBase) -> str:
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)  # refuses codecs such as base64, which are not for text
+        return codecs.getincrementaldecoder(encoding)()
+    except LookupError:
+        raise InputError(
+            tr(
+                f"There is no encoding {encoding!r}. Try utf-8, gb18030 or utf-16.",
+                f"没有名为 {encoding!r} 的编码。可以试试 utf-8、gb18030 或 utf-16。",
+            )
+        ) from None
+
+
+def _detect_encoding(head: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    head = stream.read(_DETECTION_BYTES) + stream.readline(MAX_LINE_CHARACTERS)
-    if stream.read(1) == b"\0":  # the second half of a UTF-16 line feed
-        head += b"\0"
-    stream.seek(0)
-    match = from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    return match.encoding if match else "utf-8"
+    if len(head) == BLOCK_BYTES and b"\0" not in head:  # do not end in the middle of a character
+        head = head.rstrip(bytes(range(0x30, 0x100)))
+    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # The library ranks by how natural the text looks, and so misjudges about 1% of small UTF-8 files.
+    # Bytes hardly ever fit the strict encodings by chance, so those come first.
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    best = matches.best()
+    if not best or ("utf_8" in possible and b"\0" not in head):
+        return "utf-8"
+    return "gb18030" if "gb2312" in possible and b"\0" not in head else best.encoding
 
 
-def lines_of(text: TextIO, path: Path) -> Iterator[str]:
-    """The lines of an open file, within the limits of size."""
-    size = 0
-    while line := text.readline(MAX_LINE_CHARACTERS):
-        size += len(line)
-        if len(line) == MAX_LINE_CHARACTERS or size > MAX_FILE_BYTES:
-            check_size(path, size, MAX_FILE_BYTES)
+def line_blocks(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:
+    """The same bytes, cut only at the ends of lines."""
+    rest = b""
+    for chunk in chunks:
+        rest += chunk
+        if end := (rest.rfind(b"\n") + 1 or rest.rfind(b"\r", 0, -1) + 1):
+            yield rest[:end]
+            rest = rest[end:]
+        if len(rest) > MAX_LINE_BYTES:
             raise InputError(
                 tr(
-                    f"{path} has a line of more than {MAX_LINE_CHARACTERS:,} characters, the limit.",
-                    f"{path} 中有一行超过了 {MAX_LINE_CHARACTERS:,} 个字符的上限。",
+                    f"{path} has a line longer than the limit of {MAX_LINE_BYTES >> 20} MiB.",
+                    f"{path} 中有一行超过了 {MAX_LINE_BYTES >> 20} MiB 的上限。",
                 )
             )
-        yield line
+    if rest:
+        yield rest

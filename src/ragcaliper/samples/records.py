@@ -1,16 +1,18 @@
 """Tables made of records: JSON, JSON Lines, and Python's own lists and mappings."""
 
+import codecs
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import polars as pl
 from pydantic_core import from_json
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples import files
+from ragcaliper.samples import files, regular
 from ragcaliper.samples.table import (
     Expects,
     Table,
@@ -30,41 +32,57 @@ _UNSTORABLE = (ValueError, TypeError, RecursionError)
 
 def read_json(path: Path, encoding: str | None, expects: Expects, *, lines: bool) -> Table:
     """One document, or one record a line. People mix up the two suffixes, so the content decides."""
-    with files.open_text(path, encoding) as text:
-        start = text.tell()
-        by_line = _has_a_record_a_line(text, lines)
-        text.seek(start)
-        if by_line:
-            return from_rows(_parse_lines(text, path), str(path), "line")
-        parts, size = [], 0
-        while part := text.read(1 << 24):
-            parts.append(part)
-            files.check_size(path, size := size + len(part), files.MAX_DOCUMENT_BYTES)
+    rest = files.utf8_chunks(path, encoding)
+    chunks = chain([head := next(rest)], rest)
+    if _has_a_record_a_line(head, lines):
+        return _read_lines(files.line_blocks(chunks, path), str(path))
+    content = files.joined(chunks, path)
     try:
-        document = from_json("".join(parts).rstrip() or "[]")
+        document = from_json(content) if content and not content.isspace() else []
     except ValueError as error:
         raise InputError(f"{path}{tr(': ', '：')}{_not_json(str(error))}") from error
     return from_document(document, str(path), expects)
 
 
-def _has_a_record_a_line(text: TextIO, alone_is_enough: bool) -> bool:
-    filled = filter(str.strip, iter(lambda: text.readline(files.MAX_LINE_CHARACTERS), ""))
-    try:
-        first = from_json(next(filled, ""))
-    except ValueError:
-        return False
-    return isinstance(first, dict) and (alone_is_enough or next(filled, None) is not None)
+def _has_a_record_a_line(head: bytes, by_suffix: bool) -> bool:
+    first, *rest = re.split(rb"[\r\n]+", head.strip(), maxsplit=1)
+    if by_suffix:
+        return first.startswith(b"{") and first != b"{"
+    return bool(rest) and first.startswith(b"{") and first.endswith(b"}") and rest[0].startswith(b"{")
 
 
-def _parse_lines(text: TextIO, path: Path) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(files.lines_of(text, path), 1):
-        if line.isspace():
+def _read_lines(blocks: Iterable[bytes], source: str) -> Table:
+    parts: list[Table] = []
+    line, schema = 1, pl.Schema()
+    for block in _first_lines_apart(iter(blocks)):
+        if (frame := regular.json_lines(block, schema)) is not None:
+            parts.append(Table(frame, source, pl.int_range(line, line + frame.height, eager=True)))
+            line += frame.height
+            continue
+        lines = block.splitlines()
+        parts.append(from_rows(_parse_lines(lines, line, source), source, "line"))
+        line += len(lines)
+        check_width(source, len(schema := pl.Schema({**schema, **parts[-1].frame.schema})))
+    numbers = pl.concat(part.numbers for part in parts)
+    return Table(stack([part.frame for part in parts]), source, numbers, "line")
+
+
+def _first_lines_apart(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """The first lines are parsed one by one, and show what kinds of value to expect in the rest."""
+    first = next(blocks)
+    end = first.find(b"\n", regular.WORTHWHILE_BYTES) + 1
+    return chain(filter(None, [first[:end], first[end:]]), blocks)
+
+
+def _parse_lines(lines: list[bytes], first: int, source: str) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, first):
+        if not line or line.isspace():
             continue
         try:
-            yield number, from_json(line.lstrip("\ufeff"), cache_strings="keys")
+            yield number, from_json(line.removeprefix(codecs.BOM_UTF8), cache_strings="keys")
         except ValueError as error:
-            cause = str(error).replace("line 1 column", "column").replace(" at line 2 column 0", "")
-            raise InputError(place(str(path), number, "line") + tr(": ", "：") + _not_json(cause)) from error
+            cause = str(error).replace("line 1 column", "column")
+            raise InputError(place(source, number, "line") + tr(": ", "：") + _not_json(cause)) from error
 
 
 def _not_json(cause: str) -> str:

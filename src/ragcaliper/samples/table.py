@@ -78,6 +78,10 @@ def missing_column(source: str, name: str, columns: Sequence[str]) -> str:
     )
 
 
+def no_rows(source: str) -> InputError:
+    return InputError(tr(f"{source} has no rows of data.", f"{source} 中没有数据行。"))
+
+
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What `actualOutput`, `Actual Output` and `actual_output` have in common."""

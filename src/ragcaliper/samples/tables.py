@@ -9,7 +9,7 @@ import polars as pl
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples import files, grids, records
+from ragcaliper.samples import delimited, files, grids, records, workbooks
 from ragcaliper.samples.table import (
     BATCH_ROWS,
     TEXTS,
@@ -18,6 +18,7 @@ from ragcaliper.samples.table import (
     check_width,
     column_of,
     name_key,
+    no_rows,
     plain,
     stack,
 )
@@ -46,7 +47,7 @@ def read_table(source: object, *, encoding: str | None = None, expect: Collectio
     else:
         table = _read_object(source, f"<{type(source).__name__}>", expects)
     if table.frame.is_empty():
-        raise InputError(tr(f"{table.source} has no rows of data.", f"{table.source} 中没有数据行。"))
+        raise no_rows(table.source)
     return table
 
 
@@ -55,9 +56,9 @@ def _read_file(path: Path, encoding: str | None, expects: Expects) -> Table:
     if suffix in (*_LINES, ".json"):
         return records.read_json(path, encoding, expects, lines=suffix in _LINES)
     if suffix in _DELIMITED:
-        return grids.read_delimited(path, encoding, expects)
+        return delimited.read_delimited(path, encoding, expects)
     if suffix in _WORKBOOKS:
-        return grids.read_workbook(path, expects)
+        return workbooks.read_workbook(path, expects)
     with files.open_bytes(path) as stream:
         if suffix != ".parquet":
             known = " ".join(SUFFIXES)
