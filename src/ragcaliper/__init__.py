@@ -1,1 +1,42 @@
 """Evaluate retrieval-augmented generation, in Chinese and English."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ragcaliper.errors import InputError as InputError
+    from ragcaliper.errors import RagcaliperError as RagcaliperError
+    from ragcaliper.runs.evaluate import aevaluate as aevaluate
+    from ragcaliper.runs.evaluate import arejudge as arejudge
+    from ragcaliper.runs.evaluate import evaluate as evaluate
+    from ragcaliper.runs.evaluate import rejudge as rejudge
+    from ragcaliper.runs.result import Result as Result
+    from ragcaliper.runs.result import load_run as load_run
+    from ragcaliper.samples.sample import Sample as Sample
+    from ragcaliper.samples.score import Score as Score
+
+# Each name loads when it is first used, so that importing the package costs nothing.
+_HOMES = {
+    "InputError": "errors",
+    "RagcaliperError": "errors",
+    "Result": "runs.result",
+    "Sample": "samples.sample",
+    "Score": "samples.score",
+    "aevaluate": "runs.evaluate",
+    "arejudge": "runs.evaluate",
+    "evaluate": "runs.evaluate",
+    "load_run": "runs.result",
+    "rejudge": "runs.evaluate",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

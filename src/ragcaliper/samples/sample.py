@@ -16,6 +16,7 @@ FIELDS: Mapping[str, pl.DataType] = {
     "context_ids": _TEXTS,
     "retrieved_ids": _TEXTS,
     "reranked_ids": _TEXTS,
+    "relevant_ranks": pl.List(pl.UInt32),
     "citations": _TEXTS,
     "confidence": pl.Float64(),
     "insufficient_evidence": pl.Boolean(),
@@ -45,6 +46,7 @@ OUTPUT_FIELDS = (
     "context_ids",
     "retrieved_ids",
     "reranked_ids",
+    "relevant_ranks",
     "citations",
     "confidence",
     "insufficient_evidence",
@@ -73,6 +75,8 @@ class Sample:
     retrieved_ids: Sequence[str] | None = None
     """The ranked candidates, before the cut."""
     reranked_ids: Sequence[str] | None = None
+    relevant_ranks: Sequence[int | None] | None = None
+    """Where each of `relevant_ids` was retrieved, from 1. A run of TREC files keeps these, not its lists."""
     citations: Sequence[str] | None = None
     confidence: float | None = None
     """The application's own confidence, from 0 to 1."""

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint integration
+
+demo: .venv/.product
+	$(BIN)/ragcaliper demo
+
+test: .venv/.test
+	$(BIN)/ragcaliper models pull
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+integration: .venv/.integration
+	$(BIN)/pytest -m integration
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) .
+	@touch $@
+
+# A stamp for the extra of that name.
+.venv/.%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) ".[test,$*]"
+	@touch $@

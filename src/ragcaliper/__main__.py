@@ -1,0 +1,3 @@
+from ragcaliper.cli import main
+
+main()

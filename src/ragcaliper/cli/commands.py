@@ -1,0 +1,16 @@
+"""Every command, grouped by job: its name, where it lives under `cli`, and what it does."""
+
+from ragcaliper.language import tr
+
+
+def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
+    return {
+        tr("Start", "入门"): {},
+        tr("Evaluate", "评测"): {
+            "eval": ("evaluate:evaluate", tr("Score a file of samples.", "为样本文件打分。")),
+            "rejudge": ("evaluate:rejudge", tr("Score a run's answers again.", "为已有评测的回答重新打分。")),
+            "show": ("runs:show", tr("Show a run, or one of its samples.", "查看一次评测或其中一个样本。")),
+            "runs": ("runs:app", tr("List, export, import and delete runs.", "列出、导出、导入和删除评测。")),
+        },
+        tr("Improve", "改进"): {},
+    }

@@ -1,0 +1,78 @@
+"""`ragcaliper eval` and `ragcaliper rejudge`."""
+
+from pathlib import Path
+
+from ragcaliper.blocking import wait_for
+from ragcaliper.cli.options import Judging, Output, pairs
+from ragcaliper.report.progress import TerminalProgress
+from ragcaliper.report.terminal import reserve_stdout
+from ragcaliper.runs import evaluate as runs
+from ragcaliper.runs.job import run_job
+from ragcaliper.settings import load_settings
+
+
+def evaluate(
+    file: Path,
+    /,
+    *,
+    metrics: str | None = None,
+    target: str | None = None,
+    name: str | None = None,
+    resume: str | None = None,
+    label: tuple[str, ...] = (),
+    column: tuple[str, ...] = (),
+    encoding: str | None = None,
+    judging: Judging = Judging(),
+    output: Output = Output(),
+) -> int:
+    """Score a file of samples, and store the run.
+
+    Args:
+        file: JSONL, JSON, CSV, TSV, Excel or Parquet.
+        metrics: Names with commas between them. By default, every metric that the columns allow.
+        target: Ask this application for the answers: MODULE:FUNCTION or a URL.
+        name: A name for the run.
+        resume: Keep the answers that this run already got from the target.
+        label: NAME=VALUE: a setting of your application, to keep with the run. May be repeated.
+        column: FIELD=COLUMN: read a field from a column with an unusual name. May be repeated.
+        encoding: The file's encoding, if it is not detected rightly.
+    """
+    output.check(file)
+    reserve_stdout()
+    settings = load_settings(
+        by=output.tags,
+        labels=pairs(label, "--label"),
+        columns=pairs(column, "--column"),
+        **judging.settings(),
+    )
+    job = runs.plan(
+        file,
+        settings,
+        metrics,
+        target=target,
+        encoding=encoding,
+        name=name,
+        resume=resume,
+        progress=TerminalProgress(),
+    )
+    return output.deliver(wait_for(run_job(job)))
+
+
+def rejudge(
+    run: str,
+    /,
+    *,
+    metrics: str | None = None,
+    name: str | None = None,
+    judging: Judging = Judging(),
+    output: Output = Output(),
+) -> int:
+    """Score a run's answers again, as a new run, without calling the application.
+
+    Args:
+        run: A run's id or name.
+        metrics: Names with commas between them. By default, those that the run has.
+        name: A name for the new run.
+    """
+    output.check()
+    return output.deliver(runs.rejudge(run, metrics, name=name, by=output.tags, **judging.settings()))

@@ -1,0 +1,103 @@
+"""Options that several commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cyclopts import Parameter
+
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.report.terminal import note, print_json
+from ragcaliper.results.files import check_table_path, write_text
+from ragcaliper.settings import JudgeName, split_names
+
+if TYPE_CHECKING:
+    from ragcaliper.runs.result import Result
+
+FAILED_CHECK, MISSING_SCORES = 1, 3
+
+
+@Parameter(name="*", group="Output")
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    by: tuple[str, ...] = ()
+    "Slice by this tag. May be repeated."
+    out: Path | None = None
+    "Write each sample's scores to a .jsonl, .csv, .xlsx or .parquet file."
+    html: Path | None = None
+    "Write the report as one page."
+    json: bool = False
+    "Print one JSON object."
+
+    @property
+    def tags(self) -> list[str] | None:
+        return [tag for given in self.by for tag in split_names(given)] or None
+
+    def check(self, *inputs: Path) -> None:
+        """Refuse, before any work, a file that cannot be written or that would overwrite an input."""
+        if self.out:
+            check_table_path(self.out)
+        protect(inputs, self.out, self.html)
+
+    def deliver(self, result: "Result") -> int:
+        """Show a run, write its files, and return the exit code."""
+        if self.out:
+            result.export(self.out)
+        if self.html:
+            write_text(self.html, result.to_html())
+        if self.json:
+            from ragcaliper.report.wording import failures
+
+            print_json(result.to_dict())
+            for words in failures(result):
+                note(words, "red")
+        else:
+            from ragcaliper.report.run_screen import print_run
+
+            print_run(result)
+        announce(self.out, self.html)
+        return MISSING_SCORES if result.failed else 0
+
+
+@Parameter(name="*", group="Judge")
+@dataclass(frozen=True, kw_only=True)
+class Judging:
+    judge: JudgeName | None = None
+    "local (the default) needs no key; cascade asks the LLM only where local is unsure."
+    base_url: str | None = None
+    "An OpenAI-compatible endpoint."
+    model: str | None = None
+    "The model at that endpoint."
+
+    def settings(self) -> dict[str, Any]:
+        """As keyword arguments of `load_settings`."""
+        return {"judge": self.judge, "llm": {"base_url": self.base_url, "model": self.model}}
+
+
+def pairs(given: tuple[str, ...], option: str) -> dict[str, str]:
+    """The values of a repeated NAME=VALUE option."""
+    if bad := [each for each in given if "=" not in each]:
+        raise InputError(
+            tr(
+                f"{option} takes NAME=VALUE, not {bad[0]!r}.",
+                f"{option} 的格式为 名称=值，而不是 {bad[0]!r}。",
+            )
+        )
+    return {name.strip(): value.strip() for name, _, value in (each.partition("=") for each in given)}
+
+
+def protect(inputs: tuple[Path, ...], *outputs: Path | None) -> None:
+    for path in filter(None, outputs):
+        if path.is_dir() or (path.exists() and any(each.exists() and path.samefile(each) for each in inputs)):
+            raise InputError(
+                tr(
+                    f"{path} is an input or a folder. Name another file.",
+                    f"{path} 是输入文件或文件夹，请换一个文件名。",
+                )
+            )
+
+
+def announce(*written: Path | None) -> None:
+    for path in filter(None, written):
+        note(tr(f"Wrote {path}", f"已写入 {path}"))

@@ -1,0 +1,141 @@
+"""Numbers and findings in words, the same in the terminal and on a page."""
+
+from collections import Counter
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from ragcaliper.language import tr
+from ragcaliper.results.info import MetricInfo, RunInfo
+from ragcaliper.results.run import Run
+from ragcaliper.results.summary import MetricSummary, Refusals
+
+Tone = Literal["good", "fair", "poor", "plain"]
+
+_MOST_CAUSES = 3
+_RETRIEVAL_FIRST = 0.6
+
+
+class Reading(NamedTuple):
+    words: str
+    tone: Tone
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "–" if value is None else f"{value:.{digits}f}"
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "–" if low is None or high is None else f"[{low:.2f}, {high:.2f}]"
+
+
+def tone_of(value: float | None, info: MetricInfo) -> Tone:
+    if value is None or info.reading is None:
+        return "plain"
+    sign = 1 if info.higher_is_better else -1
+    poor, good = info.reading
+    return "good" if sign * value > sign * good else "poor" if sign * value < sign * poor else "fair"
+
+
+def reading(summary: MetricSummary, info: MetricInfo) -> Reading:
+    """What the mean says, with a question mark where its interval reaches into another band."""
+    if summary.failed:
+        return Reading(tr("incomplete", "不完整"), "poor")
+    tone = tone_of(summary.mean, info)
+    words = {"good": tr("good", "良好"), "fair": tr("fair", "一般"), "poor": tr("poor", "较差"), "plain": ""}[
+        tone
+    ]
+    sure = tone_of(summary.low, info) == tone == tone_of(summary.high, info)
+    return Reading(words if sure else words + "?", tone)
+
+
+def verdict_word(verdict: str) -> str:
+    return {
+        "supported": tr("supported", "有依据"),
+        "contradicted": tr("contradicted", "相矛盾"),
+        "unsupported": tr("unsupported", "无依据"),
+    }[verdict]
+
+
+def status_word(status: str) -> str:
+    return {
+        "scored": tr("scored", "已评分"),
+        "skipped": tr("skipped", "跳过"),
+        "failed": tr("failed", "失败"),
+        "finished": tr("finished", "已完成"),
+        "unfinished": tr("unfinished", "未完成"),
+    }[status]
+
+
+def slice_name(value: str | None) -> str:
+    return tr("(none)", "（空）") if value is None else value
+
+
+def about(info: RunInfo) -> str:
+    """A run in one line."""
+    parts = [
+        tr(f"{info.samples:,} sample{'s' * (info.samples != 1)}", f"{info.samples:,} 个样本"),
+        info.source,
+    ]
+    parts += [info.target or "", info.created.astimezone().strftime("%Y-%m-%d %H:%M")]
+    return " · ".join(filter(None, [info.id if info.name else "", *parts]))
+
+
+def remarks(run: Run) -> list[Reading]:
+    """What the table of means does not say, the most urgent first."""
+    summary, said = run.summary, [Reading(words, "poor") for words in failures(run)]
+    if summary.refusals:
+        said.append(Reading(_refusals(summary.refusals), "plain"))
+    if latency := summary.latency:
+        times = f"p50 {latency['p50']:.3f} s, p95 {latency['p95']:.3f} s"
+        said.append(Reading(tr(f"Latency: {times}.", f"应用耗时：{times}。"), "plain"))
+    if peaked := ", ".join(name for name, each in summary.metrics.items() if each.two_peaks):
+        words = tr(
+            f"Two peaks in {peaked}: the mean hides a group that does badly. Slice with --by.",
+            f"{peaked} 呈双峰分布：均值掩盖了表现差的一组样本，可用 --by 分组查看。",
+        )
+        said.append(Reading(words, "fair"))
+    recall = summary.metrics.get("context_recall")
+    if recall and recall.mean is not None and recall.mean < _RETRIEVAL_FIRST:
+        words = tr(
+            "The contexts often lack the answer, so fix retrieval first.",
+            "上下文经常不含答案，应先改进检索。",
+        )
+        said.append(Reading(words, "poor"))
+    if any(
+        reading(each, run.info.metrics[name]).words.endswith("?") for name, each in summary.metrics.items()
+    ):
+        words = tr("? marks a reading that more samples could change.", "带 ? 的解读可能随样本增多而改变。")
+        said.append(Reading(words, "plain"))
+    return said
+
+
+def failures(run: Run) -> list[str]:
+    """Why scores are missing, the commonest causes first."""
+    causes: Counter[str] = Counter()
+    if run.summary.failed:
+        for column in run.scores:
+            causes.update(column.struct.unnest().filter(pl.col("status") == "failed")["reason"])
+    said = [
+        tr(f"{count:,} scores failed: {cause}", f"{count:,} 个分数未能得出：{cause}")
+        for cause, count in causes.most_common(_MOST_CAUSES)
+    ]
+    if rest := sum(count for _, count in causes.most_common()[_MOST_CAUSES:]):
+        said.append(
+            tr(f"{rest:,} more failed for other causes.", f"另有 {rest:,} 个分数因其他原因未能得出。")
+        )
+    if run.info.status == "unfinished":
+        said.insert(0, tr("This run is under way or was stopped.", "此评测仍在进行，或已被中止。"))
+    return said
+
+
+def _refusals(counts: Refusals) -> str:
+    needless = tr(
+        f"Refusals: declined {counts.needless:,} of {counts.answerable:,} answerable questions",
+        f"拒答：{counts.answerable:,} 个可回答的问题中拒答了 {counts.needless:,} 个",
+    )
+    missed = tr(
+        f"; answered {counts.missed:,} of {counts.unanswerable:,} that it should have declined",
+        f"；{counts.unanswerable:,} 个应拒答的问题中作答了 {counts.missed:,} 个",
+    )
+    return needless + (missed if counts.unanswerable else "") + tr(".", "。")

@@ -1,0 +1,141 @@
+"""A run: samples, their scores, and what produced them."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import polars as pl
+
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.results.info import RunInfo
+from ragcaliper.results.summary import Summary, summarize
+from ragcaliper.samples.sample import Sample, iter_samples, tag_names
+from ragcaliper.samples.score import Score, score_column
+
+Part = Literal["samples", "scores", "findings"]
+PARTS: tuple[Part, ...] = ("samples", "scores", "findings")
+
+FINDINGS = pl.Schema({"declined": pl.Boolean, "details": pl.String})
+"""`declined` is null where the answer was not judged. `details` is JSON: each finding under its name."""
+
+MOST_SLICES = 1_000
+_SLICING_FIELDS = ("answerable", "session", "user")
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of a run."""
+
+    position: int
+    sample: Sample
+    scores: dict[str, Score]
+    findings: dict[str, Any]
+    """`answer` and `reference` (groundings in the contexts), `match`, `relevance` and others, as JSON."""
+
+
+class Run:
+    """`samples`, `scores` and `findings` have one row for each sample, in input order, and load when read."""
+
+    def __init__(
+        self, info: RunInfo, load: Callable[[Part], pl.DataFrame | None], summary: Summary | None = None
+    ) -> None:
+        self.info = info
+        self.load = load
+        self._summary = summary
+
+    @cached_property
+    def samples(self) -> pl.DataFrame:
+        samples = self.load("samples")
+        return pl.DataFrame(schema={"id": pl.String}) if samples is None else samples
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """A column of `SCORE` for each metric."""
+        lost = Score.failed(tr("the run stopped before this sample", "评测在处理到此样本之前已停止"))
+        return self._filled(
+            "scores", pl.DataFrame([score_column(name, [lost]) for name in self.info.metrics])
+        )
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        return self._filled("findings", FINDINGS.to_frame().clear(1))
+
+    @cached_property
+    def values(self) -> pl.DataFrame:
+        """A column of numbers for each metric, null where it was skipped or failed."""
+        return pl.DataFrame([column.struct.field("value").alias(column.name) for column in self.scores])
+
+    @property
+    def summary(self) -> Summary:
+        if self._summary is None:
+            self._summary = summarize(self.info.metrics, self.samples, self.scores, self.findings["declined"])
+        return self._summary
+
+    def slices(self, tag: str) -> dict[str | None, Summary]:
+        """A summary for each value of a tag, the largest slice first. None stands for the untagged rows."""
+        column = slicing_column(self.samples, tag)
+        groups = (
+            pl.DataFrame({"value": column.cast(pl.String)})
+            .with_row_index("rows")
+            .group_by("value")
+            .agg("rows")
+            .sort(pl.col("rows").list.len(), "value", descending=[True, False], nulls_last=True)
+        )
+        declined = self.findings["declined"]
+        return {
+            value: summarize(self.info.metrics, self.samples[rows], self.scores[rows], declined[rows])
+            for value, rows in zip(groups["value"], groups["rows"], strict=True)
+        }
+
+    def cases(self, positions: Sequence[int]) -> Iterator[Case]:
+        rows = list(positions)
+        details = self.findings["details"].gather(rows)
+        for position, sample, found in zip(rows, iter_samples(self.samples[rows]), details, strict=True):
+            scores = {column.name: Score(**column[position]) for column in self.scores}
+            yield Case(position, sample, scores, json.loads(found or "{}"))
+
+    def case(self, sample_id: str) -> Case:
+        position = self.samples["id"].index_of(sample_id)
+        if position is None:
+            raise InputError(
+                tr(
+                    f"Run {self.info.title} has no sample with the id {sample_id!r}.",
+                    f"评测 {self.info.title} 中没有 id 为 {sample_id!r} 的样本。",
+                )
+            )
+        return next(self.cases([position]))
+
+    def _filled(self, part: Part, filler: pl.DataFrame) -> pl.DataFrame:
+        """A stored part, with `filler` in place of each row that was never written."""
+        kept = self.load(part)
+        if kept is None or not filler.width:
+            kept = filler.clear()
+        missing = self.info.samples - kept.height
+        if not missing or not filler.width:
+            return kept
+        return pl.concat([kept, filler.select(pl.all().gather(pl.zeros(missing, pl.UInt32)))])
+
+
+def slicing_column(samples: pl.DataFrame, tag: str) -> pl.Series:
+    """The column that `--by` names, in any letter case."""
+    choices = tag_names(samples) + [name for name in _SLICING_FIELDS if name in samples.columns]
+    name = tag if tag in choices else next((each for each in choices if each.lower() == tag.lower()), None)
+    if name is None:
+        known = ", ".join(choices) or tr("none", "无")
+        raise InputError(
+            tr(
+                f"There is no column {tag!r} to slice by. Tags: {known}.",
+                f"没有可用于分组的列 {tag!r}。现有标签列：{known}。",
+            )
+        )
+    if samples[name].n_unique() > MOST_SLICES:
+        raise InputError(
+            tr(
+                f"Column {name!r} has over {MOST_SLICES:,} different values, too many to slice by.",
+                f"列 {name!r} 的取值超过 {MOST_SLICES:,} 种，无法用于分组。",
+            )
+        )
+    return samples[name]

@@ -1,0 +1,1 @@
+"""Making runs, comparing them and gating on them."""

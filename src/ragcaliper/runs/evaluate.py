@@ -1,0 +1,132 @@
+"""Evaluating from Python. The commands call these same functions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ragcaliper.blocking import blocking
+from ragcaliper.errors import InputError
+from ragcaliper.language import Language, speaking, tr
+from ragcaliper.metrics import catalog
+from ragcaliper.metrics.base import Metric
+from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.runs.job import Job, run_job
+from ragcaliper.runs.result import Result, load_run
+from ragcaliper.samples.reader import Dataset, read_samples
+from ragcaliper.settings import Settings, load_settings, split_names
+
+Metrics = str | Sequence[str | Metric] | None
+
+
+async def aevaluate(
+    data: Any,
+    metrics: Metrics = None,
+    *,
+    target: Any = None,
+    name: str | None = None,
+    resume: str | None = None,
+    encoding: str | None = None,
+    cache: bool = True,
+    lang: Language | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Result:
+    """Score samples, store the run and return it.
+
+    Args:
+        data: A file, a list of dicts, a dict of columns, a pandas or polars frame, or a Hugging Face dataset.
+        metrics: Names or metric objects. By default, every metric that the data allows.
+        target: The application to ask: a function, a LangChain or LlamaIndex object, or a URL.
+        name: A name for the run.
+        resume: An earlier run of the same data and target, whose answers are kept.
+        encoding: The file's encoding, if it is not detected rightly.
+        cache: False makes every judgment afresh, and keeps none.
+        lang: The language of reasons and messages. By default, the locale's.
+        progress: Whether to show progress on standard error.
+        **settings: Any key of `ragcaliper.toml`, such as `judge="llm"`, `by="topic"` or `llm={"model": …}`.
+
+    Raises:
+        InputError: The data or a setting cannot be used. A judge or an application that fails does not
+            raise: its scores have the status "failed", and `Result.failed` counts them.
+    """
+    with speaking(lang):
+        job = plan(
+            data,
+            load_settings(**settings),
+            metrics,
+            target=target,
+            encoding=encoding,
+            name=name,
+            resume=resume,
+            cache=cache,
+            progress=TerminalProgress() if progress else Progress(),
+        )
+        return await run_job(job)
+
+
+async def arejudge(
+    run: str,
+    metrics: Metrics = None,
+    *,
+    name: str | None = None,
+    cache: bool = True,
+    lang: Language | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Result:
+    """Score a stored run's answers again, as a new run, without calling the application.
+
+    The arguments are those of `evaluate`. By default it computes the metrics that the run has.
+    """
+    with speaking(lang):
+        loaded, earlier = load_settings(**settings), load_run(run, **settings)
+        info = earlier.info
+        if info.target and not info.metrics:
+            raise InputError(
+                tr(
+                    f"Run {info.title} stopped before all its answers were in. Continue it with --resume.",
+                    f"评测 {info.title} 在收齐回答之前已停止，请用 --resume 继续。",
+                )
+            )
+        dataset = Dataset(earlier.samples, info.source, info.mapping, info.data_version, ())
+        job = Job(
+            dataset,
+            loaded if loaded.by else loaded.model_copy(update={"by": info.by}),
+            catalog.resolve(split_names(metrics) or list(info.metrics), loaded),
+            name=name,
+            kind=info.kind,
+            origin=info,
+            cache=cache,
+            progress=TerminalProgress() if progress else Progress(),
+        )
+        return await run_job(job)
+
+
+evaluate = blocking(aevaluate)
+rejudge = blocking(arejudge)
+
+
+def plan(
+    data: Any,
+    settings: Settings,
+    metrics: Metrics = None,
+    *,
+    target: Any = None,
+    encoding: str | None = None,
+    **details: Any,
+) -> Job:
+    """Read and check everything that a run needs, before any work is done. `details` are fields of `Job`."""
+    wanted = catalog.resolve(split_names(metrics) or settings.metrics, settings)
+    own = {each.name for each in wanted}
+    with_target = target is not None or settings.target.app is not None
+    dataset = read_samples(
+        data,
+        columns=settings.columns,
+        encoding=encoding,
+        with_target=with_target,
+        is_metric=lambda name: name in own or catalog.find(name, settings) is not None,
+    )
+    if not with_target:
+        return Job(dataset, settings, wanted, **details)
+    from ragcaliper.targets import open_target
+
+    return Job(dataset, settings, wanted, open_target(target, settings.target), **details)

@@ -1,0 +1,184 @@
+"""One run from start to end: ask the application, score, summarise, and store each step."""
+
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+import polars as pl
+
+from ragcaliper.judges.cache import Cache
+from ragcaliper.language import tr
+from ragcaliper.metrics import catalog
+from ragcaliper.metrics.base import ColumnMetric, Metric, SampleMetric, in_words
+from ragcaliper.report.progress import Progress
+from ragcaliper.results.info import RunInfo
+from ragcaliper.results.run import Part, slicing_column
+from ragcaliper.runs.asking import Answers, answers_to_resume, ask_all
+from ragcaliper.runs.result import Result
+from ragcaliper.runs.scoring import Scorer
+from ragcaliper.samples.reader import Dataset
+from ragcaliper.samples.sample import OUTPUT_FIELDS
+from ragcaliper.settings import Settings
+from ragcaliper.store import Store
+
+if TYPE_CHECKING:
+    from ragcaliper.judges.panel import Panel
+    from ragcaliper.targets import Target
+
+_JUDGED_BATCH = 1_000
+_COLUMN_BATCH = 200_000
+
+
+class PanelOpener(Protocol):
+    def __call__(self, settings: Settings, cache: Cache, /) -> "Panel": ...
+
+
+@dataclass(frozen=True)
+class Job:
+    dataset: Dataset
+    settings: Settings
+    metrics: Sequence[Metric] = ()
+    """Empty means all that the samples allow."""
+    target: "Target | None" = None
+    name: str | None = None
+    kind: str = "eval"
+    resume: str | None = None
+    origin: RunInfo | None = None
+    """The run that gave these answers, when they are judged again."""
+    cache: bool = True
+    open_panel: PanelOpener | None = None
+    """Makes the judge and the embedder, where those that the settings name will not do."""
+    progress: Progress = field(default_factory=Progress)
+
+
+async def run_job(job: Job) -> Result:
+    """Carry out a job. A judge or an application that fails gives failed scores, not an exception."""
+    started, samples = time.monotonic(), job.dataset.samples
+    async with AsyncExitStack() as stack:
+        if job.target:
+            stack.push_async_callback(job.target.close)
+        expected = _fields(samples) | set(OUTPUT_FIELDS if job.target else ())
+        metrics = catalog.choose(job.metrics, expected, job.settings)
+        info = _describe(job)
+        store = stack.enter_context(Store(job.settings))
+        answers = _resumed(job, store, info)
+        shelf = store.shelf(info.id)
+        panel = _open_panel(job, metrics, Cache(shelf if job.cache else None))
+        if panel:
+            stack.push_async_callback(panel.close)
+
+        store.add(info, {"samples": samples})
+        stack.callback(shelf.flush)
+        stack.enter_context(job.progress.of(info))
+        if job.target:
+            store.add_answers(info.id, answers)
+            advance = job.progress.stage(tr("Asking", "正在提问"), info.samples)
+            samples = await ask_all(
+                job.target, samples, answers, partial(store.add_answers, info.id), advance
+            )
+            store.write(info, 0, {"samples": samples})
+            metrics = list(job.metrics) or catalog.choose((), _fields(samples), job.settings)
+
+        scorer = Scorer(metrics, panel, job.progress.stage(tr("Scoring", "正在打分"), info.samples))
+        parts = await _score(scorer, samples, store, info)
+        info.warnings += _warnings(scorer, samples)
+        info.status, info.seconds = "finished", time.monotonic() - started
+        result = Result(info, parts.get)
+        store.finish(info, result.summary)
+    return result
+
+
+async def _score(
+    scorer: Scorer, samples: pl.DataFrame, store: Store, info: RunInfo
+) -> dict[Part, pl.DataFrame]:
+    def note_state() -> None:
+        info.metrics, info.usage = scorer.describe(), scorer.panel.usage() if scorer.panel else {}
+
+    note_state()
+    store.write(info, 0, {})
+    size = _JUDGED_BATCH if _needs_judge(scorer.metrics) else _COLUMN_BATCH
+    done = []
+    for position in range(0, samples.height, size):
+        scored: dict[Part, pl.DataFrame] = {}
+        try:
+            scored = await scorer.score(samples.slice(position, size))
+        finally:  # what was spent is recorded on Ctrl-C too
+            note_state()
+            store.write(info, position, scored)
+        done.append(scored)
+    return {"samples": samples, **{part: pl.concat([each[part] for each in done]) for part in done[0]}}
+
+
+def _describe(job: Job) -> RunInfo:
+    dataset, settings, origin = job.dataset, job.settings, job.origin
+    return RunInfo(
+        name=job.name,
+        project=settings.project,
+        kind=job.kind,
+        samples=dataset.samples.height,
+        source=dataset.source,
+        data_version=dataset.version,
+        mapping=dict(dataset.mapping),
+        target=origin.target if origin else job.target.description if job.target else None,
+        origin=origin.id if origin else None,
+        commit=origin.commit if origin else _git_commit(),
+        labels=origin.labels if origin else settings.labels,
+        by=[slicing_column(dataset.samples, tag).name for tag in settings.by],
+        warnings=list(dataset.warnings),
+    )
+
+
+def _resumed(job: Job, store: Store, info: RunInfo) -> Answers:
+    if job.resume is None:
+        return {}
+    earlier = store.run(job.resume).info
+    info.name, info.origin = info.name or earlier.name, earlier.id
+    return answers_to_resume(store, earlier, info)
+
+
+def _open_panel(job: Job, metrics: Sequence[Metric], cache: Cache) -> "Panel | None":
+    if not _needs_judge(metrics):
+        return None
+    from ragcaliper.judges.panel import open_panel
+
+    return (job.open_panel or open_panel)(job.settings, cache)
+
+
+def _needs_judge(metrics: Sequence[Metric]) -> bool:
+    return any(isinstance(each, SampleMetric) for each in metrics)
+
+
+def _fields(samples: pl.DataFrame) -> set[str]:
+    """The fields that some sample has. An application that never answered is taken to owe the usual ones."""
+    fields = {column.name for column in samples if column.null_count() < len(column)}
+    if "target_error" in fields and not samples["target_error"].has_nulls():
+        fields |= {"answer", "contexts", "context_ids"}
+    return fields
+
+
+def _warnings(scorer: Scorer, samples: pl.DataFrame) -> list[str]:
+    fields = _fields(samples)
+    warnings = [
+        tr(
+            f"{each.name} was skipped: no sample has {missing}.",
+            f"已跳过 {each.name}：样本都缺少 {missing}。",
+        )
+        for each in scorer.metrics
+        if (missing := ", ".join(map(in_words, each.lacks(fields))))
+    ]
+    usable = (each for each in scorer.metrics if isinstance(each, ColumnMetric) and not each.lacks(fields))
+    for warn in dict.fromkeys(each.warn for each in usable if each.warn):
+        warnings += warn(samples)
+    return warnings + (scorer.panel.warnings() if scorer.panel else [])
+
+
+def _git_commit() -> str | None:
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=5).stdout.strip() or None
+    except (OSError, subprocess.TimeoutExpired):
+        return None

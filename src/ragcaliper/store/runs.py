@@ -1,0 +1,136 @@
+"""Runs in the database, written as they go."""
+
+import io
+import json
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Self
+
+import polars as pl
+import sqlalchemy as sa
+
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.results.info import RunInfo
+from ragcaliper.results.run import Part, Run
+from ragcaliper.results.summary import Summary
+from ragcaliper.settings import Settings
+from ragcaliper.store.database import Database
+from ragcaliper.store.judgments import StoredShelf, release
+from ragcaliper.store.schema import answers, batches, runs
+
+LATEST = "latest"
+_BATCH_BYTES = 64 << 20
+
+
+class Store:
+    """The runs of one project. Use it in a `with` block."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.project = settings.project
+        self.database = Database(settings.db.get_secret_value() if settings.db else None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.database.close()
+
+    def add(self, info: RunInfo, parts: Mapping[Part, pl.DataFrame], summary: Summary | None = None) -> None:
+        """Keep a new run, with as much of it as exists."""
+        with self.database.transaction() as connection:
+            row = {"id": info.id, "project": info.project, "name": info.name, "created": info.created}
+            connection.execute(runs.insert(), row | _state(info, summary))
+            _write(connection, info.id, 0, parts)
+
+    def write(self, info: RunInfo, position: int, parts: Mapping[Part, pl.DataFrame]) -> None:
+        """Keep `info`, and these rows in place of any from `position` on."""
+        with self.database.transaction() as connection:
+            connection.execute(runs.update().where(runs.c.id == info.id), _state(info, None))
+            stale = (batches.c.run_id == info.id, batches.c.part.in_(parts), batches.c.position >= position)
+            connection.execute(batches.delete().where(*stale))
+            _write(connection, info.id, position, parts)
+
+    def finish(self, info: RunInfo, summary: Summary) -> None:
+        with self.database.transaction() as connection:
+            connection.execute(runs.update().where(runs.c.id == info.id), _state(info, summary))
+            if not summary.failed:
+                connection.execute(answers.delete().where(answers.c.run_id == info.id))
+
+    def find(self, name: str) -> Run | None:
+        """The run with this id, or else the project's newest of this name. `latest` is its newest of all."""
+        found = self._select(runs.c.id == name, 1) or self._select(self._mine & (runs.c.name == name), 1)
+        if not found and name == LATEST:
+            found = self.runs(1)
+        return found[0] if found else None
+
+    def run(self, name: str) -> Run:
+        if found := self.find(name):
+            return found
+        raise InputError(
+            tr(
+                f"Project {self.project!r} has no run {name!r}. `ragcaliper runs` lists them.",
+                f"项目 {self.project!r} 中没有评测 {name!r}。可用 `ragcaliper runs` 查看列表。",
+            )
+        )
+
+    def runs(self, limit: int | None = None) -> list[Run]:
+        """The project's runs, newest first. Their tables load only when read."""
+        return self._select(self._mine, limit)
+
+    def delete(self, run_id: str) -> None:
+        """Remove a run, and the cached judgments that no other run uses."""
+        with self.database.transaction() as connection:
+            connection.execute(runs.delete().where(runs.c.id == run_id))
+            release(connection, run_id)
+
+    def shelf(self, holder: str) -> StoredShelf:
+        return StoredShelf(self.database, holder)
+
+    def add_answers(self, run_id: str, by_position: Mapping[int, Mapping[str, Any]]) -> None:
+        rows = [{"run_id": run_id, "position": at, "fields": json.dumps(f)} for at, f in by_position.items()]
+        if rows:
+            with self.database.transaction() as connection:
+                connection.execute(answers.insert(), rows)
+
+    def answers(self, run_id: str) -> dict[int, dict[str, Any]]:
+        query = sa.select(answers.c.position, answers.c.fields).where(answers.c.run_id == run_id)
+        with self.database.transaction() as connection:
+            return {position: json.loads(fields) for position, fields in connection.execute(query)}
+
+    @property
+    def _mine(self) -> sa.ColumnElement[bool]:
+        return runs.c.project == self.project
+
+    def _select(self, condition: sa.ColumnElement[bool], limit: int | None) -> list[Run]:
+        query = sa.select(runs.c.id, runs.c.info, runs.c.summary).where(condition)
+        with self.database.transaction() as connection:
+            rows = connection.execute(query.order_by(runs.c.created.desc()).limit(limit)).all()
+        return [
+            Run(
+                RunInfo.model_validate_json(row.info),
+                partial(self._read, row.id),
+                Summary.model_validate_json(row.summary) if row.summary else None,
+            )
+            for row in rows
+        ]
+
+    def _read(self, run_id: str, part: Part) -> pl.DataFrame | None:
+        query = sa.select(batches.c.parquet).where(batches.c.run_id == run_id, batches.c.part == part)
+        with self.database.transaction() as connection:
+            frames = [pl.read_parquet(blob) for blob in connection.scalars(query.order_by("position"))]
+        return pl.concat(frames) if frames else None
+
+
+def _state(info: RunInfo, summary: Summary | None) -> dict[str, str | None]:
+    return {"info": info.model_dump_json(), "summary": summary.model_dump_json() if summary else None}
+
+
+def _write(connection: sa.Connection, run_id: str, position: int, parts: Mapping[Part, pl.DataFrame]) -> None:
+    for part, frame in parts.items():
+        step = max(1, frame.height * _BATCH_BYTES // (int(frame.estimated_size()) + 1))
+        for start in range(0, frame.height, step):
+            parquet = io.BytesIO()
+            frame.slice(start, step).write_parquet(parquet, compression_level=1, statistics=False)
+            row = {"run_id": run_id, "part": part, "position": position + start}
+            connection.execute(batches.insert(), row | {"parquet": parquet.getvalue()})
