@@ -32,5 +32,5 @@ class TargetSettings(Section):
     headers: dict[str, SecretStr] = Field({}, exclude=True, repr=False)
     request: dict[str, Any] = Field({}, exclude=True, repr=False)
     """The JSON body, with `{{question}}` in it; with a preset, what to add to the preset's body."""
-    response: dict[str, str] = {}
+    response: dict[str, str] = Field({})
     """Sample field -> its JMESPath in the reply."""

@@ -19,8 +19,12 @@ def open_target(spec: object | None, settings: TargetSettings) -> Target:
     if spec is None:
         raise InputError(
             tr(
-                "No application to call. Pass --target MODULE:FUNCTION or a URL, or set `app` under [target].",
+                "No application to call. Pass --target MODULE:FUNCTION or a URL, or set [target] app.",
                 "没有可调用的应用。请用 --target 指定“模块:函数”或 URL，或在 [target] 中设置 app。",
             )
         )
+    if isinstance(spec, str) and "://" in spec:
+        from ragcaliper.targets.http.endpoint import HttpApplication
+
+        return Target(HttpApplication(spec, settings), settings)
     return Target(PythonApplication(spec, settings), settings)

@@ -1,9 +1,11 @@
 """LangChain runnables and LlamaIndex engines as plain functions. Neither library is imported until met."""
 
+import re
+import uuid
 from collections.abc import Callable
 from typing import Any
 
-from ragcaliper.errors import InputError
+from ragcaliper.errors import InputError, TargetError
 from ragcaliper.language import tr
 from ragcaliper.samples.sample import Message
 
@@ -31,12 +33,17 @@ class _Runnable:
 
     def __call__(self, question: str, history: list[Message], session: str | None) -> Any:
         given = self._input(question, history)
-        config = {"configurable": {"session_id": session, "thread_id": session}} if session else None
+        # A runnable with a memory needs a thread, and a fresh one if it is handed the history anyway.
+        handed = self._key == "messages" or any(key in self._keys for key in _HISTORY_KEYS)
+        thread = session if session and not handed else uuid.uuid4().hex
+        config = {"configurable": {"session_id": thread, "thread_id": thread}}
         # `ainvoke` would put blocking steps in the loop's own small pool, where a hung one starves the rest.
         if not self._async_only:
             try:
                 return self._runnable.invoke(given, config)
             except TypeError as error:
+                if self._key is None and re.search("string indices|mapping|dict", str(error)):
+                    raise TargetError(f"{error}. {_ask_for_key()}") from error
                 if "synchronous" not in str(error):
                     raise
                 self._async_only = True
@@ -61,10 +68,13 @@ def _question_key(keys: list[str]) -> str | None:
     candidates = [key for key in _QUESTION_KEYS if key in keys] or [k for k in keys if k not in _HISTORY_KEYS]
     if len(candidates) > 1 and candidates[0] not in _QUESTION_KEYS:
         names = ", ".join(candidates)
-        raise InputError(
-            tr(
-                f"The runnable takes {names}. Set `input_key` under [target] to the one for the question.",
-                f"该 Runnable 的输入有 {names}。请在 [target] 中用 input_key 指明哪一个是问题。",
-            )
-        )
+        takes = tr(f"The runnable takes {names}. ", f"该 Runnable 的输入有 {names}。")
+        raise InputError(takes + _ask_for_key())
     return candidates[0] if candidates else None
+
+
+def _ask_for_key() -> str:
+    return tr(
+        "Set `input_key` under [target] to the key that holds the question.",
+        "请在 [target] 中用 input_key 指明问题所在的键。",
+    )

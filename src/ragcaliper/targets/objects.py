@@ -1,13 +1,14 @@
 """What Python applications return, as plain sample fields."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
 from ragcaliper.errors import TargetError
 from ragcaliper.language import tr
+from ragcaliper.samples.documents import as_document
 
 
 def fields_of(reply: Any) -> Mapping[str, Any]:
@@ -21,7 +22,7 @@ def fields_of(reply: Any) -> Mapping[str, Any]:
         kind = "None" if reply is None else type(reply).__name__
         raise TargetError(
             tr(
-                f"The application returned {kind}. Return the answer, or a mapping with `answer` and `contexts`.",
+                f"The application returned {kind}. Return a text, or a dict with `answer` and `contexts`.",
                 f"应用返回了 {kind}。请返回回答文本，或含有 answer 和 contexts 的字典。",
             )
         )
@@ -30,14 +31,6 @@ def fields_of(reply: Any) -> Mapping[str, Any]:
     if isinstance(messages, list) and messages and getattr(messages[-1], "type", None) == "ai":
         plain.setdefault("answer", _plain(messages[-1]))
     return plain
-
-
-def join_chunks(chunks: Sequence[Any]) -> Mapping[str, Any]:
-    """A streamed reply: the pieces of its answer joined, and the last value of every other field."""
-    parts = [fields_of(chunk) for chunk in chunks if chunk is not None]
-    fields = {name: value for part in parts for name, value in part.items()}
-    pieces = [part["answer"] for part in parts if isinstance(part.get("answer"), str)]
-    return fields | {"answer": "".join(pieces)} if pieces else fields
 
 
 def _as_mapping(reply: Any) -> Mapping[Any, Any] | None:
@@ -58,16 +51,9 @@ def _plain(value: Any) -> Any:
 def _plain_item(item: Any) -> Any:
     if _is_message(item):
         return str(item.text)
-    if hasattr(item, "page_content"):
-        # Vector stores make up `id`; one in the metadata was put there by the user.
-        return _passage(item.metadata.get("id", item.id), item.page_content)
-    if hasattr(item, "get_content"):
-        return _passage(item.node_id, item.get_content())
+    if _is_passage(item):
+        return as_document(item)
     return item if (fields := _as_mapping(item)) is None else dict(fields)
-
-
-def _passage(identifier: object, text: str) -> dict[str, str]:
-    return {"text": text} if identifier is None else {"id": str(identifier), "text": text}
 
 
 def _is_message(item: Any) -> bool:

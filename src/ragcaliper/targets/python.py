@@ -11,7 +11,8 @@ from ragcaliper.settings.target import TargetSettings
 from ragcaliper.targets.application import Turn
 from ragcaliper.targets.frameworks import as_function
 from ragcaliper.targets.loading import load
-from ragcaliper.targets.objects import fields_of, join_chunks
+from ragcaliper.targets.objects import fields_of
+from ragcaliper.targets.replies import join_chunks
 from ragcaliper.targets.workers import Workers
 
 _EXTRAS = ("history", "session", "user")
@@ -45,9 +46,9 @@ class PythonApplication:
         if inspect.isawaitable(reply):
             return await self._finish(await reply)
         if isinstance(reply, AsyncIterator):
-            return join_chunks([chunk async for chunk in reply])
+            return join_chunks([fields_of(chunk) async for chunk in reply if chunk is not None])
         if isinstance(reply, Iterator):
-            return join_chunks(await self._workers.run(lambda: list(reply)))
+            return await self._workers.run(lambda: join_chunks(fields_of(c) for c in reply if c is not None))
         if hasattr(reply, "get_response"):  # LlamaIndex's streams, of either kind
             return await self._finish(await self._workers.run(reply.get_response))
         return fields_of(reply)
@@ -68,8 +69,8 @@ def _binder(function: Callable[..., Any], description: str) -> Callable[[Turn], 
             tr(
                 f"{description} cannot be the target. It must be a function that takes the question, and "
                 "optionally history, session and user; or a LangChain runnable or LlamaIndex engine.",
-                f"{description} 不能作为目标。目标应是以问题为参数的函数（可另外接收 history、session、user），"
-                "或 LangChain 的 Runnable、LlamaIndex 的引擎。",
+                f"{description} 不能作为目标。目标应是以问题为参数的函数"
+                "（可另外接收 history、session、user），或 LangChain 的 Runnable、LlamaIndex 的引擎。",
             )
         ) from error
     accepted = _EXTRAS if any(parameter.kind is parameter.VAR_KEYWORD for parameter in rest) else named

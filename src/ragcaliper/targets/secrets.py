@@ -13,7 +13,7 @@ _LONGEST_MESSAGE = 500
 
 
 def explain(error: object, secrets: Iterable[str] = ()) -> str:
-    """The error as one short line without `secrets`, the environment's keys, or URL credentials and queries."""
+    """One short line, without `secrets`, the environment's keys, or URLs' credentials and queries."""
     text = str(error)
     known = [*secrets, *(value for name, value in os.environ.items() if _SECRET_NAME.search(name))]
     for secret in sorted(known, key=len, reverse=True):

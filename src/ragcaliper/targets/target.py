@@ -30,6 +30,7 @@ class Target:
         self._settings = settings
         self._slots = asyncio.Semaphore(self.width)
         self._failed_in_a_row = 0
+        self._owns = True
 
     async def ask(self, sample: Sample) -> Sample:
         """The application's output for the sample's question, or `target_error` alone. It never raises."""
@@ -44,7 +45,14 @@ class Target:
             return Sample(target_error=explain(error, self._application.secrets))
 
     async def close(self) -> None:
-        await self._application.close()
+        if self._owns:
+            await self._application.close()
+
+    def borrowed(self) -> "Target":
+        """The same application for one of several runs: closing the loan leaves it open."""
+        loan = Target(self._application, self._settings)
+        loan._owns = False
+        return loan
 
     async def _other_answers(self, sample: Sample) -> list[str]:
         answers = []

@@ -1,0 +1,1 @@
+"""Applications behind an HTTP endpoint."""
