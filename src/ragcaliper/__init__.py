@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from ragcaliper.runs.evaluate import arejudge as arejudge
     from ragcaliper.runs.evaluate import evaluate as evaluate
     from ragcaliper.runs.evaluate import rejudge as rejudge
+    from ragcaliper.runs.repeat import arepeat as arepeat
+    from ragcaliper.runs.repeat import repeat as repeat
     from ragcaliper.runs.result import Result as Result
     from ragcaliper.runs.result import load_run as load_run
     from ragcaliper.samples.sample import Sample as Sample
@@ -24,9 +26,11 @@ _HOMES = {
     "Score": "samples.score",
     "aevaluate": "runs.evaluate",
     "arejudge": "runs.evaluate",
+    "arepeat": "runs.repeat",
     "evaluate": "runs.evaluate",
     "load_run": "runs.result",
     "rejudge": "runs.evaluate",
+    "repeat": "runs.repeat",
 }
 
 __all__ = list(_HOMES)

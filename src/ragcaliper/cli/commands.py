@@ -5,7 +5,13 @@ from ragcaliper.language import tr
 
 def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
     return {
-        tr("Start", "入门"): {},
+        tr("Start", "入门"): {
+            "demo": ("demo:demo", tr("Evaluate a small built-in application.", "评测内置的演示应用。")),
+            "init": (
+                "init:init",
+                tr("Write settings and a starter gold file.", "生成配置文件和示例测试集。"),
+            ),
+        },
         tr("Evaluate", "评测"): {
             "eval": ("evaluate:evaluate", tr("Score a file of samples.", "为样本文件打分。")),
             "rejudge": ("evaluate:rejudge", tr("Score a run's answers again.", "为已有评测的回答重新打分。")),

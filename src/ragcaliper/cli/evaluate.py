@@ -7,7 +7,7 @@ from ragcaliper.cli.options import Judging, Output, pairs
 from ragcaliper.report.progress import TerminalProgress
 from ragcaliper.report.terminal import reserve_stdout
 from ragcaliper.runs import evaluate as runs
-from ragcaliper.runs.job import run_job
+from ragcaliper.runs.job import Job, run_job
 from ragcaliper.settings import load_settings
 
 
@@ -19,6 +19,7 @@ def evaluate(
     target: str | None = None,
     name: str | None = None,
     resume: str | None = None,
+    repeat: int = 1,
     label: tuple[str, ...] = (),
     column: tuple[str, ...] = (),
     encoding: str | None = None,
@@ -33,6 +34,7 @@ def evaluate(
         target: Ask this application for the answers: MODULE:FUNCTION or a URL.
         name: A name for the run.
         resume: Keep the answers that this run already got from the target.
+        repeat: Run this many times without the cache, and measure the noise.
         label: NAME=VALUE: a setting of your application, to keep with the run. May be repeated.
         column: FIELD=COLUMN: read a field from a column with an unusual name. May be repeated.
         encoding: The file's encoding, if it is not detected rightly.
@@ -55,6 +57,8 @@ def evaluate(
         resume=resume,
         progress=TerminalProgress(),
     )
+    if repeat != 1:
+        return _repeat(job, repeat, output)
     return output.deliver(wait_for(run_job(job)))
 
 
@@ -76,3 +80,14 @@ def rejudge(
     """
     output.check()
     return output.deliver(runs.rejudge(run, metrics, name=name, by=output.tags, **judging.settings()))
+
+
+def _repeat(job: Job, times: int, output: Output) -> int:
+    from ragcaliper.report.noise_screen import print_noise
+    from ragcaliper.runs.repeat import repeat_job
+
+    result = wait_for(repeat_job(job, times))
+    code = output.deliver(result)
+    if not output.json:
+        print_noise(result.noise)
+    return code

@@ -1,0 +1,56 @@
+"""`ragcaliper demo`."""
+
+from pathlib import Path
+
+from ragcaliper.cli.init import create
+from ragcaliper.cli.options import Output
+from ragcaliper.demo import CORPUS, GOLD
+from ragcaliper.language import tr
+from ragcaliper.report.terminal import note
+from ragcaliper.runs.evaluate import evaluate
+
+FOLDER = Path("ragcaliper-demo")
+
+
+def demo(*, html: Path = FOLDER / "report.html", json: bool = False) -> int:
+    """Evaluate a small help desk that has deliberate faults.
+
+    Args:
+        html: Where to write the report.
+        json: Print one JSON object.
+    """
+    gold, output = FOLDER / GOLD.name, Output(html=html, json=json)
+    output.check(gold)
+    for packaged in (GOLD, CORPUS):
+        create(FOLDER / packaged.name, packaged.read_text("utf-8"))
+    note(
+        tr(
+            "The demo is a bike-sharing help desk, in English and Chinese, with deliberate faults.",
+            "演示应用是一个共享单车的中英文客服，其中故意留了几处缺陷。",
+        )
+    )
+    result = evaluate(gold, target="ragcaliper.demo:answer", name="demo", by=["kind", "language"])
+    code = output.deliver(result)
+    note("\n" + _next_steps(gold.as_posix()), "")
+    return code
+
+
+def _next_steps(gold: str) -> str:
+    steps = {
+        tr("See why one answer scored badly:", "查看某个回答得分低的原因："): [
+            f"show demo {tr('en-08', 'zh-08')}"
+        ],
+        tr(
+            "Retrieve one page instead of three, and see whom it hurts:",
+            "把检索条数从 3 改为 1，看看影响了哪些问题：",
+        ): [
+            f"eval {gold} --target ragcaliper.demo:answer_top1 --name top1",
+            "compare demo top1",
+        ],
+        tr("Start on your own application:", "开始评测你自己的应用："): ["init"],
+    }
+    return "\n".join(
+        line
+        for words, commands in steps.items()
+        for line in (words, *(f"  ragcaliper {c}" for c in commands))
+    )
