@@ -1,0 +1,156 @@
+"""Finds the few pieces of the passages that bear on a statement, however long the passages are."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragcaliper.judges.local.grounding.wording import Wording, exact_keys, loose_keys, phrase_key
+from ragcaliper.text import Piece, fold, passage_pieces
+from ragcaliper.text.script import simplified
+
+Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+Query = Mapping[str, float]
+"""Keys, and how much it counts to find each."""
+
+_POINTS_BACK = re.compile(
+    r"\W*(?:(?:also|however|then|later|additionally|in \d+),? )?(?:he|she|it|they|his|her|its|their|this|these|those)\b"
+    r"|\W*(?:(?:此外|另外|同时|随后|但是?|而且?)，?)?(?:[他她它该这此]|其(?![他它次实]))"
+)
+_SHORTLIST = 48
+_FOUND_AGAIN = 0.25
+"""What a key is still worth once a chosen piece has it."""
+_WORTH_SHOWING = 0.07
+_POOR_COVER = 0.5
+_TOO_FAR = 0.5
+
+
+def points_back(text: str) -> bool:
+    """Whether a sentence opens with a pronoun, and so needs the one before it."""
+    return bool(_POINTS_BACK.match(fold(text[:40])))
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    passage: int
+    piece: Piece
+    wording: Wording
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """What is looked for, and the excerpts that may hold it."""
+
+    query: Query
+    shortlist: Sequence[int]
+    closeness: Mapping[int, float]
+    """In meaning. Empty where the shared words were a good enough guide."""
+
+
+class Index:
+    def __init__(self, passages: Sequence[str], embed: Embed) -> None:
+        self.excerpts = [
+            Excerpt(number, piece, Wording(simplified(piece.text)))
+            for number, passage in enumerate(passages)
+            for piece in passage_pieces(passage)
+        ]
+        self.holders: dict[str, list[int]] = defaultdict(list)
+        self._sizes: Counter[str] = Counter()
+        for at, excerpt in enumerate(self.excerpts):
+            self._sizes[excerpt.wording.language] += len(excerpt.wording.words)
+            for key in excerpt.wording.keys:
+                self.holders[key].append(at)
+        self._embed = embed
+        self._vectors: dict[int, NDArray[np.float32]] = {}
+
+    def is_foreign_to(self, claim: Wording) -> bool:
+        """Whether so much is in the other language that a missing word means nothing."""
+        return self._sizes[claim.language] < 0.6 * self._sizes.total() and self.cover(claim) < 0.7
+
+    def cover(self, claim: Wording) -> float:
+        """The share of the claim's words that are somewhere in the passages."""
+        found = sum(all(key in self.holders for key in exact_keys(word)) for word in claim.words)
+        return found / max(len(claim.words), 1)
+
+    def query(self, wording: Wording, weight: float = 1) -> Counter[str]:
+        """A text's keys, the rarer the heavier."""
+        shares: dict[str, float] = {phrase_key(*pair): 0.35 for pair in pairwise(wording.words)}
+        for word in wording.words:
+            loose, exact = loose_keys(word), exact_keys(word)
+            shares |= {key: max(shares.get(key, 0), 0.3 / len(loose)) for key in loose}
+            shares |= dict.fromkeys(exact, 1 / math.sqrt(len(exact)))
+        return Counter({key: weight * share * self._rarity(key) for key, share in shares.items()})
+
+    def search(self, claim: Wording, lead: Wording) -> Search:
+        """`lead` is what the claim is read after: the question, a heading or its subject."""
+        terse = len(claim.words) <= 3
+        query = self.query(claim) | self.query(lead, 0.8 if terse else 0.3)
+        scores: dict[int, float] = defaultdict(float)
+        for key, weight in query.items():
+            for at in self.holders.get(key, ()):
+                scores[at] += weight
+        ranked = sorted(range(len(self.excerpts)), key=lambda at: -scores.get(at, 0))
+        sought = Wording(f"{lead.text} {claim.text}") if terse else claim
+        foreign = self.is_foreign_to(sought)
+        if not foreign and (self.cover(sought) >= _POOR_COVER or len(ranked) == 1):
+            return Search(query, ranked[:_SHORTLIST], {})
+        closeness = self._closeness(sought.text, ranked if foreign else ranked[:_SHORTLIST])
+        closest = sorted(closeness, key=lambda at: -closeness[at])
+        return Search(query, list(dict.fromkeys(closest[:_SHORTLIST] + ranked[:_SHORTLIST])), closeness)
+
+    def choose(self, search: Search, budget: int, cost: Callable[[int], int]) -> list[int]:
+        """Excerpts that together cover the most within `budget`, the most telling first."""
+        weights = {key: weight for key, weight in search.query.items() if key in self.holders}
+        held = {
+            at: [key for key in weights if key in self.excerpts[at].wording.keys] for at in search.shortlist
+        }
+        bonus = _bonuses(search, scale=max(sum(weights.values()), 2))
+        chosen: list[int] = []
+        floor = 0.0
+        while held:
+            gains = {at: sum(map(weights.__getitem__, keys)) + bonus.get(at, 0) for at, keys in held.items()}
+            best = max(gains, key=lambda at: gains[at] / (60 + cost(at)))
+            keys = held.pop(best)
+            if chosen and gains[best] <= floor:
+                break
+            if chosen and (cost(best) > budget or self._repeats(best, chosen)):
+                continue
+            floor = floor or _WORTH_SHOWING * gains[best]
+            for at in self._with_antecedent(best, chosen, budget - cost(best), cost):
+                chosen.append(at)
+                budget -= cost(at)
+            weights |= {key: weights[key] * _FOUND_AGAIN for key in keys}
+        return chosen
+
+    def _with_antecedent(
+        self, at: int, chosen: list[int], budget: int, cost: Callable[[int], int]
+    ) -> list[int]:
+        excerpt = self.excerpts[at]
+        follows = at > 0 and self.excerpts[at - 1].passage == excerpt.passage
+        needed = not chosen and follows and points_back(excerpt.piece.text) and cost(at - 1) <= budget / 2
+        return [at, at - 1] if needed else [at]
+
+    def _repeats(self, at: int, chosen: list[int]) -> bool:
+        return any(self.excerpts[at].wording.text == self.excerpts[other].wording.text for other in chosen)
+
+    def _rarity(self, key: str) -> float:
+        return math.log(1 + (len(self.excerpts) + 1) / len(self.holders.get(key, "?")))
+
+    def _closeness(self, text: str, among: Sequence[int]) -> dict[int, float]:
+        new = [at for at in among if at not in self._vectors]
+        sought, *vectors = self._embed([text, *(self.excerpts[at].wording.text for at in new)])
+        self._vectors.update(zip(new, vectors, strict=True))
+        return {at: float(self._vectors[at] @ sought) for at in among}
+
+
+def _bonuses(search: Search, scale: float) -> dict[int, float]:
+    """The closest excerpt in meaning gains as much as one with every shared word; the far ones, nothing."""
+    top = max([*search.closeness.values(), 0.01])
+    return {
+        at: scale * max(0, value / top - _TOO_FAR) / (1 - _TOO_FAR) for at, value in search.closeness.items()
+    }

@@ -1,0 +1,68 @@
+"""A text's words as keys, which match across spellings, word boundaries and ways to write a date."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from ragcaliper.text import Word, fold, language_of, words
+from ragcaliper.text.script import HAN
+
+_HAN_RUN = re.compile(f"[{HAN}]+")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTH_NUMBERS = {name: str(number) for number, name in enumerate(_MONTHS.split(), 1)}
+_MONTH = re.compile(
+    r"\b(?:jan(?:uary)?|feb(?:ruary)?|march|april|may(?= \d)|june|july|aug(?:ust)?"
+    r"|(?:sept?|oct|nov|dec)(?:ember|ober)?)\b"
+)
+_HOUR = re.compile(r"(?<![\d:.])(\d{1,2})(?::\d|\s?[点时]|\s?[ap]\.?m\b)")
+_LATIN_NEIGHBOURS = re.compile(r"\b([a-z]+)(?=[ -]([a-z]+))")
+_PREFIX = 4
+
+
+class Wording:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.words = words(text)
+        self.language = language_of(text)
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        """All that a word of another text can match here."""
+        folded = fold(self.text)
+        found = {key for word in self.words for key in (word.term, *loose_keys(word))}
+        found.update(phrase_key(*pair) for pair in pairwise(self.words))
+        found.update(key for run in _HAN_RUN.findall(folded) for key in (*run, *_bigrams(run)))
+        found.update(first + second for first, second in _LATIN_NEIGHBOURS.findall(folded))
+        return frozenset(found.union(_dates_and_times(folded)))
+
+
+def is_chinese(word: Word) -> bool:
+    return bool(_HAN_RUN.match(word.term))
+
+
+def exact_keys(word: Word) -> list[str]:
+    """A text holds the word if it has all of these. Chinese goes by pairs, however it was segmented."""
+    return _bigrams(word.term) if is_chinese(word) and len(word.term) > 1 else [word.term]
+
+
+def loose_keys(word: Word) -> list[str]:
+    """A text holds something like the word if it has one of these."""
+    if is_chinese(word):
+        return list(word.term)
+    return [] if word.is_number or len(word.term) < _PREFIX else [word.term[:_PREFIX] + "*"]
+
+
+def phrase_key(first: Word, second: Word) -> str:
+    return f"{first.term} {second.term}"
+
+
+def _bigrams(run: str) -> list[str]:
+    return [first + second for first, second in pairwise(run)]
+
+
+def _dates_and_times(folded: str) -> Iterator[str]:
+    """March is also month 3, and 17:00 is also 5 o'clock."""
+    yield from (_MONTH_NUMBERS[month[:3]] for month in _MONTH.findall(folded))
+    for hour in map(int, _HOUR.findall(folded)):
+        yield from (str(hour % 12 or 12), str(hour % 12 + 12), "0")
