@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ragcaliper.runs.repeat import repeat as repeat
     from ragcaliper.runs.result import Result as Result
     from ragcaliper.runs.result import load_run as load_run
+    from ragcaliper.runs.retrieval import aevaluate_retrieval as aevaluate_retrieval
+    from ragcaliper.runs.retrieval import evaluate_retrieval as evaluate_retrieval
     from ragcaliper.samples.sample import Sample as Sample
     from ragcaliper.samples.score import Score as Score
 
@@ -25,9 +27,11 @@ _HOMES = {
     "Sample": "samples.sample",
     "Score": "samples.score",
     "aevaluate": "runs.evaluate",
+    "aevaluate_retrieval": "runs.retrieval",
     "arejudge": "runs.evaluate",
     "arepeat": "runs.repeat",
     "evaluate": "runs.evaluate",
+    "evaluate_retrieval": "runs.retrieval",
     "load_run": "runs.result",
     "rejudge": "runs.evaluate",
     "repeat": "runs.repeat",

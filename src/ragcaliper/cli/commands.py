@@ -14,6 +14,14 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
         },
         tr("Evaluate", "评测"): {
             "eval": ("evaluate:evaluate", tr("Score a file of samples.", "为样本文件打分。")),
+            "retrieval": (
+                "retrieval:retrieval",
+                tr("Score a retriever from TREC or BEIR files.", "根据 TREC 或 BEIR 文件为检索打分。"),
+            ),
+            "chunks": (
+                "retrieval:chunks",
+                tr("Show the evidence that a chunking cuts.", "查看分块切开了哪些证据。"),
+            ),
             "rejudge": ("evaluate:rejudge", tr("Score a run's answers again.", "为已有评测的回答重新打分。")),
             "show": ("runs:show", tr("Show a run, or one of its samples.", "查看一次评测或其中一个样本。")),
             "runs": ("runs:app", tr("List, export, import and delete runs.", "列出、导出、导入和删除评测。")),

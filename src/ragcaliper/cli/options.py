@@ -11,6 +11,7 @@ from ragcaliper.language import tr
 from ragcaliper.report.terminal import note, print_json
 from ragcaliper.results.files import check_table_path, write_text
 from ragcaliper.settings import JudgeName, split_names
+from ragcaliper.settings.retrieval import Gain
 
 if TYPE_CHECKING:
     from ragcaliper.runs.result import Result
@@ -69,10 +70,16 @@ class Judging:
     "An OpenAI-compatible endpoint."
     model: str | None = None
     "The model at that endpoint."
+    gain: Gain | None = None
+    "What a grade is worth to NDCG: exp (2^grade - 1, the default) or linear."
 
     def settings(self) -> dict[str, Any]:
         """As keyword arguments of `load_settings`."""
-        return {"judge": self.judge, "llm": {"base_url": self.base_url, "model": self.model}}
+        return {
+            "judge": self.judge,
+            "llm": {"base_url": self.base_url, "model": self.model},
+            "retrieval": {"gain": self.gain},
+        }
 
 
 def pairs(given: tuple[str, ...], option: str) -> dict[str, str]:

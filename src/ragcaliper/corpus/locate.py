@@ -1,7 +1,7 @@
 """Where gold evidence lies in passages, whatever their whitespace, punctuation, width and case.
 
-Texts are compared by their letters and digits alone. A passage holds all of the evidence, or the pieces that a
-chunker could have left: those that begin and end where a text, a line or a sentence does. So a passage that
+Texts are compared by their letters and digits alone. A passage holds all of the evidence, or the pieces that
+a chunker could have left: those that begin and end where a text, a line or a sentence does. So a passage that
 only shares a phrase with the evidence, or says the same with another number, holds none of it.
 """
 
@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, islice
-from os.path import commonprefix
 
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _BREAK = re.compile(r"[\n。！？!?：…]|[.:][\"'”’)]*\s")
@@ -70,8 +69,9 @@ def locate(evidence: Sequence[str], passages: Sequence[str]) -> list[Location]:
     return [locate_letters(Letters(text), reduced) for text in evidence]
 
 
-def has_letters(text: str) -> bool:
-    return bool(_letters(text))
+def distinct_evidence(evidence: Iterable[str] | None) -> list[str]:
+    """The evidence that can be looked for: each text once, and none without a letter or digit."""
+    return [text for text in dict.fromkeys(evidence or ()) if _letters(text)]
 
 
 def locate_letters(evidence: Letters, passages: Sequence[Letters]) -> Location:
@@ -151,11 +151,16 @@ def _shared_runs(evidence: Letters, passage: Letters) -> Iterator[tuple[int, int
     while at + size <= len(ours):
         reached = at + size
         for there in islice(_occurrences(ours[at : at + size], theirs), _TRIES_PER_SEED):
-            before = len(commonprefix([ours[:at][::-1], theirs[:there][::-1]]))
-            end = at + len(commonprefix([ours[at:], theirs[there:]]))
+            before = _alike(ours[:at][::-1], theirs[:there][::-1])
+            end = at + _alike(ours[at:], theirs[there:])
             reached = max(reached, end)
             yield at - before, end, there - at
         at = reached
+
+
+def _alike(one: str, other: str) -> int:
+    """For how many characters two texts begin alike."""
+    return bisect_left(range(1, len(one) + 1), True, key=lambda count: not other.startswith(one[:count]))
 
 
 def _occurrences(seed: str, text: str) -> Iterator[int]:

@@ -5,11 +5,12 @@ from collections.abc import Sequence, Set
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.metrics import generation
+from ragcaliper.metrics import coverage, generation, ranking
 from ragcaliper.metrics.base import Metric, in_words
 from ragcaliper.settings import Settings
 
 _FIXED: tuple[Metric, ...] = (
+    coverage.gold_coverage,
     generation.faithfulness,
     generation.groundedness,
     generation.answer_relevancy,
@@ -25,12 +26,14 @@ _OTHER_SPELLINGS = {"answer_relevance": "answer_relevancy", "semantic_similarity
 
 def listed(settings: Settings) -> list[Metric]:
     """The metrics with a name of their own, in the order that reports show them."""
-    return [*_FIXED]
+    return [*ranking.listed(settings.retrieval), *_FIXED]
 
 
 def find(name: str, settings: Settings) -> Metric | None:
     name = canonical(name)
-    return next((each for each in listed(settings) if each.name == name), None)
+    return ranking.find(name, settings.retrieval) or next(
+        (each for each in _FIXED if each.name == name), None
+    )
 
 
 def canonical(name: str) -> str:
@@ -68,5 +71,6 @@ def _named(name: str, settings: Settings) -> Metric:
     known = [each.name for each in listed(settings)]
     hint = ", ".join(difflib.get_close_matches(canonical(name), known) or known)
     raise InputError(
-        tr(f"There is no metric {name!r}. Try: {hint}.", f"没有名为 {name!r} 的指标。可选：{hint}。")
+        tr(f"There is no metric {name!r}. Try: {hint}. ", f"没有名为 {name!r} 的指标。可选：{hint}。")
+        + ranking.naming_rule()
     )

@@ -1,0 +1,147 @@
+"""Scoring a retriever from its results and the relevance judgments. No model is loaded."""
+
+import os
+from typing import Any
+
+import polars as pl
+
+from ragcaliper.blocking import blocking
+from ragcaliper.errors import InputError
+from ragcaliper.language import Language, speaking, tr
+from ragcaliper.metrics import catalog, ranking
+from ragcaliper.metrics.base import Metric
+from ragcaliper.metrics.ranking.gold import mismatch_warning, repeats_warning
+from ragcaliper.metrics.ranking.order import drop_repeats, find_ranks
+from ragcaliper.runs.evaluate import Metrics
+from ragcaliper.runs.job import Job, run_job
+from ragcaliper.runs.result import Result
+from ragcaliper.samples.identity import version_of
+from ragcaliper.samples.rankings import read_pairs, read_queries
+from ragcaliper.samples.reader import Dataset
+from ragcaliper.settings import Settings, load_settings, split_names
+from ragcaliper.settings.retrieval import Gain
+
+_GOLD = {"relevant_ids": "document", "relevant_grades": "grade", "relevant_ranks": "rank"}
+_EXAMPLES = 3
+
+
+async def aevaluate_retrieval(
+    qrels: Any,
+    run: Any,
+    metrics: Metrics = None,
+    *,
+    gain: Gain | None = None,
+    min_grade: float | None = None,
+    queries: Any = None,
+    name: str | None = None,
+    encoding: str | None = None,
+    lang: Language | None = None,
+    **settings: Any,
+) -> Result:
+    """Score ranked results against judgments, store the run and return it. Each judged query is a sample.
+
+    Args:
+        qrels: A TREC or BEIR file, a table, or a dict from query to {document: grade} or to [document].
+        run: A TREC file, a table, or a dict from query to {document: score} or to [document] in order.
+        metrics: By default recall@50, precision@5, mrr and ndcg@10.
+        gain: What a grade is worth to NDCG: "exp" (2^grade - 1, the default) or "linear" (trec_eval's).
+        min_grade: The lowest grade that is relevant. By default, any above 0.
+        queries: A table with each query's id, its text, and tags to slice by.
+        name: A name for the run.
+        encoding: The files' encoding, if it is not detected rightly.
+        lang: The language of reasons and messages. By default, the locale's.
+        **settings: Any key of `ragcaliper.toml`, such as `by="topic"`.
+    """
+    with speaking(lang):
+        given = {key: value for key, value in (("gain", gain), ("min_grade", min_grade)) if value is not None}
+        loaded = load_settings(**settings | {"retrieval": dict(settings.get("retrieval") or {}) | given})
+        wanted = _metrics(metrics, loaded)
+        dataset = _read(qrels, run, encoding)
+        if queries is not None:
+            table = read_queries(queries, encoding, lambda tag: catalog.find(tag, loaded) is not None)
+            dataset = _with_queries(dataset, table)
+        elif not settings.get("by"):  # the project's tags are those of its samples, not of these files
+            loaded = loaded.model_copy(update={"by": []})
+        return await run_job(Job(dataset, loaded, wanted, name=name, kind="retrieval"))
+
+
+evaluate_retrieval = blocking(aevaluate_retrieval)
+
+
+def _metrics(names: Metrics, settings: Settings) -> list[Metric]:
+    """Those asked for, or else those of the project's that these files allow, or else the defaults."""
+    fields = {"id", *_GOLD}
+    wanted = catalog.resolve(split_names(names) or (), settings)
+    if others := ", ".join(each.name for each in wanted if each.lacks(fields)):
+        raise InputError(
+            tr(
+                f"{others} cannot be computed from qrels and a run; use `ragcaliper eval`. ",
+                f"仅凭 qrels 和检索结果无法计算 {others}，请使用 `ragcaliper eval`。",
+            )
+            + ranking.naming_rule()
+        )
+    configured = (ranking.find(catalog.canonical(name), settings.retrieval) for name in settings.metrics)
+    usual = [each for each in configured if each and not each.lacks(fields)]
+    return wanted or usual or catalog.resolve(ranking.DEFAULTS, settings)
+
+
+def _read(qrels: Any, run: Any, encoding: str | None) -> Dataset:
+    """A sample for each judged query. The ranks of its judged documents stand for its whole ranking."""
+    qrels_name, run_name = _name_of(qrels, "qrels"), _name_of(run, "run")
+    judgments = read_pairs(qrels, "grade", encoding)
+    if judgments.is_empty():
+        raise InputError(tr(f"{qrels_name} holds no judgments.", f"{qrels_name} 中没有相关性标注。"))
+    ids = judgments["query"].unique(maintain_order=True).alias("id")
+    gold = drop_repeats(_numbered(judgments, ids)[0], "grade")
+    listed, unjudged = _numbered(read_pairs(run, "score", encoding), ids)
+    results = drop_repeats(listed, "score")
+    gold = gold.with_columns(find_ranks(results, gold))
+    lists = gold.group_by("row").agg(**_GOLD).sort("row").drop("row")
+    samples = pl.DataFrame([ids, *lists])
+
+    unanswered = ids.filter(~pl.int_range(len(ids), eager=True).is_in(results["row"].unique().implode()))
+    warnings = [
+        *repeats_warning(qrels_name, judgments.height - gold.height),
+        *repeats_warning(run_name, listed.height - results.height),
+        *_query_warnings(unanswered, unjudged),
+        *(mismatch_warning(ids, unjudged, queries=True) if results.is_empty() else ()),
+        *mismatch_warning(gold["document"], results["document"]),
+    ]
+    return Dataset(samples, f"{qrels_name}, {run_name}", {}, version_of(samples), tuple(warnings))
+
+
+def _name_of(source: Any, otherwise: str) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
+
+
+def _numbered(pairs: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
+    """The pairs with `row`, their query's place among `ids`, and the queries that have no such place."""
+    rows = pairs["query"].cast(pl.Enum(ids), strict=False).to_physical().cast(pl.UInt32)
+    numbered = pairs.drop("query").with_columns(row=rows)
+    if not rows.has_nulls():
+        return numbered, ids.clear()
+    return numbered.drop_nulls("row"), pairs["query"].filter(rows.is_null()).unique(maintain_order=True)
+
+
+def _query_warnings(unanswered: pl.Series, unjudged: pl.Series) -> list[str]:
+    kinds = (
+        (
+            unanswered,
+            tr("Judged queries with no results, scored 0: ", "有标注但没有检索结果的查询（记 0 分）："),
+        ),
+        (unjudged, tr("Unjudged queries, left out: ", "没有标注的查询（不计入）：")),
+    )
+    return [f"{words}{len(queries):,} ({_examples(queries)})" for queries, words in kinds if len(queries)]
+
+
+def _examples(ids: pl.Series) -> str:
+    return ", ".join(ids.head(_EXAMPLES).str.head(60)) + (", …" if len(ids) > _EXAMPLES else "")
+
+
+def _with_queries(dataset: Dataset, queries: pl.DataFrame) -> Dataset:
+    samples = dataset.samples.join(queries, on="id", how="left", maintain_order="left")
+    warnings = dataset.warnings
+    if len(absent := samples["id"].filter(~samples["id"].is_in(queries["id"].implode()))):
+        words = tr("Judged queries that the table of queries lacks: ", "查询表中缺少的已标注查询：")
+        warnings += (f"{words}{len(absent):,} ({_examples(absent)})",)
+    return Dataset(samples, dataset.source, {}, dataset.version, warnings)

@@ -1,0 +1,196 @@
+"""Relevance judgments and ranked results, from TREC files, tables, data frames or dicts."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.samples import files
+from ragcaliper.samples.table import Table, name_key, plain, text_column
+from ragcaliper.samples.tables import SUFFIXES, read_table
+from ragcaliper.samples.tags import read_tags, spread_objects
+from ragcaliper.samples.trec import GRADE_NAMES, read_trec
+
+Value = Literal["grade", "score"]
+
+QUERY_NAMES = ("query_id", "qid", "query", "问题id", "问题")
+_DOCUMENT_NAMES = ("doc_id", "docno", "document_id", "corpus_id", "chunk_id", "pid", "document", "文档id")
+_QUESTION_NAMES = ("question", "text", "query", "问题")
+_SCORE_NAMES = ("score", "得分", "分数")
+_RANK_NAMES = ("rank", "排名")
+_NAMES = (*QUERY_NAMES, *_DOCUMENT_NAMES, *_SCORE_NAMES, *_RANK_NAMES, *GRADE_NAMES)
+_TABLES = set(SUFFIXES) - {".txt", ".tsv"}
+
+
+def read_pairs(source: Any, value: Value, encoding: str | None = None) -> pl.DataFrame:
+    """Judgments with a "grade", or results with a "score", as `query`, `document` and that number.
+
+    Judgments without grades all have grade 1. Results without scores get ones that keep their order.
+    """
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        if suffix not in _TABLES:
+            return read_trec(path, value, encoding)
+        if suffix == ".json" and (nested := _json_object(path, encoding)) is not None:
+            return _from_nested(nested, value, str(path))
+    elif isinstance(source, Mapping):
+        return _from_nested(source, value, "qrels" if value == "grade" else "run")
+    elif isinstance(source, pl.DataFrame) or hasattr(source, "iloc"):
+        return _from_table(_table_of_frame(source), value)
+    return _from_table(read_table(source, encoding=encoding, expect=_NAMES), value)
+
+
+def read_queries(source: Any, encoding: str | None, is_metric: Callable[[str], bool]) -> pl.DataFrame:
+    """The `id` of each query, its `question` if the table has one, and its tags."""
+    table = read_table(source, encoding=encoding, expect=("id", *QUERY_NAMES, *_QUESTION_NAMES))
+    id_name = table.require("id", *QUERY_NAMES)
+    fields, taken = [unique_ids(table, id_name)], {id_name}
+    if question := table.find(*_QUESTION_NAMES):
+        fields.append(table.frame[question].cast(pl.String, strict=False).alias("question"))
+        taken.add(question)
+    tags = read_tags(
+        [part for column in table.frame.drop(taken) for part in spread_objects(column)], is_metric
+    )
+    return pl.DataFrame([*fields, *tags])
+
+
+def unique_ids(table: Table, column: str) -> pl.Series:
+    """A column that must name each row."""
+    ids = as_ids(table.frame[column]).alias("id")
+    for index in ids.is_null().arg_true().head(1):
+        raise table.error(index, column, tr("the id is blank.", "ID 为空。"))
+    for index in (~ids.is_first_distinct()).arg_true().head(1):
+        problem = tr(
+            f"the id {ids[index]!r} is repeated. Give each row its own.",
+            f"ID {ids[index]!r} 重复。每行的 ID 应各不相同。",
+        )
+        raise table.error(index, column, problem)
+    return ids
+
+
+def as_ids(column: pl.Series) -> pl.Series:
+    """Ids as text, without the spaces around them; null where one is blank."""
+    if column.dtype != pl.String and not column.dtype.is_integer():
+        column = text_column(column.name, column.to_list())
+    ids = column.cast(pl.String).str.strip_chars()
+    return ids.set(ids == "", None) if (ids == "").any() else ids
+
+
+def _json_object(path: Path, encoding: str | None) -> dict[str, Any] | None:
+    """None for a list of rows or for broken JSON, which the table reader takes or explains."""
+    document = files.read_text(path, encoding)
+    try:
+        parsed = json.loads(document)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
+def _table_of_frame(frame: Any) -> Table:
+    """Only the columns that matter. `read_table` would convert each cell, and a run has millions."""
+    wanted = set(map(name_key, _NAMES))
+    names = [name for name in frame.columns if name_key(str(name)) in wanted] or frame.columns
+    columns = {str(name): _series(frame[name]) for name in names}
+    return Table(
+        pl.DataFrame(columns), f"<{type(frame).__name__}>", pl.int_range(1, len(frame) + 1, eager=True)
+    )
+
+
+def _series(values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    if hasattr(values, "iloc"):
+        array = values.to_numpy()
+        if array.dtype.kind in "biuf":
+            return pl.Series(array, nan_to_null=True)
+        values = array.tolist()
+    try:
+        return pl.Series(values, dtype=pl.String)
+    except TypeError:
+        return text_column("", values)
+
+
+def _from_table(table: Table, value: Value) -> pl.DataFrame:
+    names = {"query": table.require(*QUERY_NAMES), "document": table.require(*_DOCUMENT_NAMES)}
+    pairs = pl.DataFrame({field: as_ids(table.frame[name]) for field, name in names.items()})
+    if name := table.find(*(GRADE_NAMES if value == "grade" else (*_SCORE_NAMES, *_RANK_NAMES))):
+        names[value] = name
+        numbers = _numbers(table.frame[name]) * (-1 if name_key(name) in _RANK_NAMES else 1)
+    elif unknown := [name for name in table.frame.columns if name not in names.values()]:
+        # One of them may hold the grades or scores, and to ignore it would give wrong figures.
+        raise InputError(
+            tr(
+                f"{table.source} has no column {value!r}. Rename the right one of {unknown}, or remove them.",
+                f"{table.source} 中没有 {value!r} 列。请将 {unknown} 中对应的列改为此名，或删除这些列。",
+            )
+        )
+    else:
+        numbers = pl.Series(_implied(value, pairs.height))
+    pairs = pairs.with_columns(numbers.alias(value))
+    if fault := _first_fault(pairs, value):
+        index, field, problem = fault
+        raise table.error(index, names[field], problem)
+    return pairs
+
+
+def _from_nested(nested: Mapping[Any, Any], value: Value, source: str) -> pl.DataFrame:
+    """From query -> {document: number}, or query -> [document]."""
+    groups = [_group(documents, value, f"{source}[{query!r}]") for query, documents in nested.items()]
+    owners = np.repeat(np.arange(len(groups)), [len(documents) for documents, _ in groups])
+    documents, numbers = (list(chain.from_iterable(group[part] for group in groups)) for part in (0, 1))
+    try:
+        parsed = pl.Series(numbers, dtype=pl.Float64)
+    except (TypeError, OverflowError):
+        parsed = _numbers(text_column("", numbers))
+    queries = as_ids(_series(list(nested))).gather(owners)
+    pairs = pl.DataFrame({"query": queries, "document": as_ids(_series(documents)), value: parsed})
+    if fault := _first_fault(pairs, value):
+        index, _, problem = fault
+        raise InputError(f"{source}[{queries[index]!r}][{documents[index]!r}]{tr(': ', '：')}{problem}")
+    return pairs
+
+
+def _group(documents: Any, value: Value, where: str) -> tuple[Sequence[Any], Iterable[Any]]:
+    """One query's documents, and their numbers."""
+    unordered = isinstance(documents, set | frozenset)
+    documents = plain(documents)
+    if isinstance(documents, dict):
+        return list(documents), documents.values()
+    ids = isinstance(documents, list) and not (documents and isinstance(documents[0], dict | list | tuple))
+    if ids and not (unordered and value == "score"):
+        return documents, _implied(value, len(documents)).tolist()
+    raise InputError(
+        tr(
+            f"{where} must be a list of ids, or a mapping from id to {value}.",
+            f"{where} 应为 ID 列表，或从 ID 到 {value} 的映射。",
+        )
+    )
+
+
+def _implied(value: Value, count: int) -> "np.ndarray[Any, np.dtype[np.float64]]":
+    return np.ones(count) if value == "grade" else -np.arange(count, dtype=np.float64)
+
+
+def _numbers(column: pl.Series) -> pl.Series:
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        column = as_ids(column)
+    return column.cast(pl.Float64, strict=False)
+
+
+def _first_fault(pairs: pl.DataFrame, value: Value) -> tuple[int, str, str] | None:
+    """The row and the field of a value that cannot be used, and what is wrong with it."""
+    for field in ("query", "document"):
+        for index in pairs[field].is_null().arg_true().head(1):
+            return index, field, tr("the id is blank.", "ID 为空。")
+    usable = pairs[value].is_finite() if value == "grade" else pairs[value].is_not_nan()
+    for index in (~usable.fill_null(False)).arg_true().head(1):
+        return index, value, tr(f"the {value} must be a number.", f"{value} 应为数字。")
+    return None

@@ -1,0 +1,136 @@
+"""TREC run and qrels files, and BEIR's qrels, read a block of lines at a time."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.samples import files
+from ragcaliper.samples.table import name_key, place
+
+GRADE_NAMES = ("relevance", "rel", "grade", "label", "score", "相关度", "相关性")
+
+_FIRST_LINE = re.compile(rb"^[ \t]*([^#\s][^\n]*)", re.MULTILINE)
+_TO_SPACES = bytes.maketrans(b"\t\v\f", b"   ")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    fields: tuple[str, ...]
+    value: str
+    """The field that is a number."""
+
+
+_RUN = _Layout(("query", "Q0", "document", "rank", "score", "tag"), "score")
+_QRELS = _Layout(("query", "iteration", "document", "grade"), "grade")
+_BEIR = _Layout(("query", "document", "grade"), "grade")
+
+
+def read_trec(path: Path, value: str, encoding: str | None = None) -> pl.DataFrame:
+    """The `query`, `document` and `value` of each line: "score" in a run, "grade" in qrels."""
+    layout, frames, line = None, [], 1
+    for block in _blocks(path, encoding):
+        if layout is None and (first := _FIRST_LINE.search(block)):
+            names = first[1].decode().split()
+            layout = _RUN if value == "score" else _BEIR if len(names) == len(_BEIR.fields) else _QRELS
+            if _is_header(names, layout):
+                block = block[: first.start()] + block[first.end() :]
+        if layout is None:
+            line += block.count(b"\n")
+            continue
+        lines = _parse(block, layout)
+        if (faults := (~lines["sound"]).arg_true()).len():
+            raise _malformed(
+                place(str(path), line + faults[0], "line"), block.split(b"\n")[faults[0]], layout
+            )
+        line += lines.height
+        frames.append(lines.filter(~pl.col("blank")).select("query", "document", value))
+    empty = pl.DataFrame(schema={"query": pl.String, "document": pl.String, value: pl.Float64})
+    return pl.concat(frames or [empty])
+
+
+def _blocks(path: Path, encoding: str | None) -> Iterator[bytes]:
+    """Whole lines in UTF-8, each ending in a line feed alone."""
+    for block in files.line_blocks(files.utf8_chunks(path, encoding), path):
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        # Joining files can leave a byte-order mark inside.
+        yield block.replace(codecs.BOM_UTF8, b"") if codecs.BOM_UTF8[:1] in block else block
+
+
+def _is_header(names: list[str], layout: _Layout) -> bool:
+    return (
+        len(names) == len(layout.fields) and name_key(names[layout.fields.index(layout.value)]) in GRADE_NAMES
+    )
+
+
+def _parse(block: bytes, layout: _Layout) -> pl.DataFrame:
+    """A row for each line. Most files have one space or one tab between fields, and need no tidying."""
+    spaces, tabs = b" " in block, b"\t" in block
+    if not (spaces and tabs):
+        lines = _split(block, "\t" if tabs else " ", layout)
+        if not (lines["blank"] | ~lines["sound"]).any():
+            return lines
+    return _split(_single_spaced(block), " ", layout)
+
+
+def _split(block: bytes, separator: str, layout: _Layout) -> pl.DataFrame:
+    schema = {name: pl.Float64 if name == layout.value else pl.String for name in (*layout.fields, "extra")}
+    # A first line of the full width fixes the columns, whatever the block's own first line is like.
+    lines = pl.scan_csv(
+        separator.join(schema).encode() + b"\n" + block,
+        separator=separator,
+        quote_char=None,
+        schema=schema,
+        ignore_errors=True,
+        truncate_ragged_lines=True,
+    )
+    query, number, no_extra = pl.col("query"), pl.col(layout.value), pl.col("extra").is_null()
+    if layout is _RUN:
+        # trec_eval allows words after the tag. Digits there mean that a space in an id has moved the fields.
+        valid = number.is_not_nan() & (no_extra | pl.col("tag").cast(pl.Float64, strict=False).is_null())
+    else:
+        valid = number.is_finite() & no_extra
+    blank = query.is_null() | query.str.starts_with("#")
+    sound = blank | (pl.all_horizontal(pl.col(layout.fields).is_not_null()) & valid)
+    return lines.select(query, "document", number, blank=blank, sound=sound).collect()
+
+
+def _single_spaced(block: bytes) -> bytes:
+    """The same lines with one space between fields, and none before the first."""
+    characters = np.frombuffer(b"\n" + block.translate(_TO_SPACES), np.uint8)
+    space = characters == ord(" ")
+    needless = space[1:] & (space[:-1] | (characters[:-1] == ord("\n")))
+    return characters[1:][~needless].tobytes()
+
+
+def _malformed(where: str, line: bytes, layout: _Layout) -> InputError:
+    fields, form = [field.decode() for field in line.split()], " ".join(layout.fields)
+    if len(fields) == len(layout.fields):
+        found = repr(fields[layout.fields.index(layout.value)][:40])
+        return InputError(
+            tr(
+                f"{where}: the {layout.value} must be a number, not {found}. A line is: {form}.",
+                f"{where}：{layout.value} 应为数字，实际是 {found}。每行的格式为：{form}。",
+            )
+        )
+    if len(fields) == len((_QRELS if layout is _RUN else _RUN).fields):
+        hint = tr("The qrels come first, and the run second.", "第一个文件应为 qrels，第二个为检索结果。")
+    else:
+        hint = tr(
+            "Spaces or tabs separate the fields, so an id cannot contain them.",
+            "字段之间用空格或制表符分隔，因此 ID 中不能含有空白。",
+        )
+    shown = repr(" ".join(fields)[:80])
+    return InputError(
+        tr(
+            f"{where}: expected {len(layout.fields)} fields ({form}), found {len(fields)}: {shown}. {hint}",
+            f"{where}：应有 {len(layout.fields)} 个字段（{form}），实际有 {len(fields)} 个：{shown}。{hint}",
+        )
+    )
