@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
-from ragcaliper.errors import JudgeUnavailableError, JudgmentError
+from ragcaliper.errors import JudgeUnavailableError, JudgmentError, RagcaliperError
 from ragcaliper.language import tr
 from ragcaliper.metrics.base import ColumnMetric, Metric, SampleMetric, in_words, ways_to_meet
 from ragcaliper.metrics.inquiry import Inquiry
@@ -112,6 +112,10 @@ class Scorer:
             if isinstance(error, JudgeUnavailableError):
                 self.halted = self.halted or error
             return Score.failed(str(error))
+        except RagcaliperError:
+            raise
+        except Exception as error:  # one odd sample must not cost the whole run
+            return Score.failed(f"{type(error).__name__}: {error}")
 
 
 def _measure_columns(metrics: Sequence[ColumnMetric], samples: pl.DataFrame) -> dict[str, pl.Series]:
