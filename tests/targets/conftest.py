@@ -15,7 +15,6 @@ from ragcaliper.targets import open_target
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch):
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
-    monkeypatch.setenv("RAGCALIPER_LANG", "en")
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from ragcaliper import evaluate
 from ragcaliper.errors import InputError
 from ragcaliper.samples.sample import Sample
 from ragcaliper.settings.target import TargetSettings
@@ -189,3 +190,38 @@ def test_a_cookie_does_not_link_questions(ask_all, server):
 def test_bad_settings_are_refused_before_any_request(server, path, settings, cause):
     with pytest.raises(InputError, match=cause):
         open_target(server.url + path, TargetSettings(**settings))
+
+
+@pytest.mark.parametrize(
+    ("events", "answer"),
+    [
+        ([("status", "searching"), ("token", "At "), ("token", "7."), ("done", "ok")], "At 7."),
+        (['"At "', '"7."'], "At 7."),
+        ([{"answer": "At "}, {"answer": "7."}, ("done", {"answer": "At 7."})], "At 7."),
+        ([{"answer": "A"}, {"answer": "At"}, {"answer": "At 7."}], "At 7."),
+        (["1", "1"], "11"),
+        (["1", "1", "1"], "111"),
+    ],
+)
+def test_the_usual_ways_to_stream(ask, server, events, answer):
+    server.stream(*events)
+    assert ask(server.url).answer == answer
+
+
+def test_a_path_to_the_error_replaces_the_usual_check(ask, server):
+    server.send({"code": 1, "say": "At 7."})
+    server.send({"code": 0, "say": "", "why": "index offline"})
+    paths = {"answer": "say", "error": "code != `1` && why"}
+    assert ask(server.url, response=paths).answer == "At 7."
+    assert "index offline" in ask(server.url, response=paths).target_error
+
+
+def test_half_an_emoji_does_not_lose_the_run(server):
+    server.send(r'{"answer": "At 7 \ud83d", "contexts": ["\ud83d"]}')
+    result = evaluate([{"question": "Q"}], "latency", target=server.url)
+    assert (result.failed, result.samples["answer"][0][:4]) == (0, "At 7")
+
+
+def test_a_key_in_the_body_is_not_echoed(ask, server):
+    server.send({"detail": {"input": {"token": "made-up-key"}}}, 422)
+    assert "made-up" not in ask(server.url, request={"auth": {"token": "made-up-key"}}).target_error

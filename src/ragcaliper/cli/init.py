@@ -33,7 +33,7 @@ def init() -> None:
     note(
         tr(
             f"\nTry it on the demo application:\n{command}ragcaliper.demo:answer\n"
-            f"Then put your own questions in {STARTER}, and name your function or URL:\n{command}my_app:answer",
+            f"Then put your questions in {STARTER}, and name your function or URL:\n{command}my_app:answer",
             f"\n先用演示应用试一试：\n{command}ragcaliper.demo:answer\n"
             f"再把你的问题写入 {STARTER}，并指定你的函数或 URL：\n{command}my_app:answer",
         ),

@@ -45,7 +45,8 @@ def _table(noise: Noise) -> Table:
         cells = [f"{number(min(means))}–{number(max(means))}" if means else number(None)]
         if found := each.deviations:
             cells += [
-                number(part and part.mean) for part in (found.questions, found.application, found.judge)
+                number(part.mean if part else None)
+                for part in (found.questions, found.application, found.judge)
             ]
             cells.append("±" + number(found.rerun_margin))
         rows.add_row(plain(name), *cells, *[number(None)] * (5 - len(cells)))

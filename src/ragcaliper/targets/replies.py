@@ -1,7 +1,8 @@
 """From the fields that an application gave to its output, or to the reason that there is none."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from ragcaliper.errors import InputError, TargetError
@@ -10,6 +11,7 @@ from ragcaliper.samples.aliases import plan_columns
 from ragcaliper.samples.documents import as_document
 from ragcaliper.samples.reader import sample_from
 from ragcaliper.samples.sample import OUTPUT_FIELDS, Sample
+from ragcaliper.targets.application import TransientError
 
 REPLY_FIELDS = tuple(name for name in OUTPUT_FIELDS if name not in ("latency", "target_error"))
 _RETRIEVAL_FIELDS = ("contexts", "context_ids", "retrieved_ids", "reranked_ids")
@@ -36,7 +38,7 @@ def read_output(fields: Mapping[str, Any]) -> Sample:
                 f"响应中没有回答。请以 answer 字段返回，或在 [target.response] 中指定路径。现有字段：{keys}",
             )
         )
-    return output
+    return Sample(**{name: _encodable(getattr(output, name)) for name in REPLY_FIELDS})
 
 
 def join_chunks(chunks: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
@@ -49,14 +51,32 @@ def join_chunks(chunks: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
         if "answer" in given:
             pieces.append(str(given["answer"]))
         fields |= given
-    return fields | {"answer": "".join(pieces) if pieces else None}
+    return fields | {"answer": join_pieces(pieces) if pieces else None}
+
+
+def join_pieces(pieces: Sequence[str]) -> str:
+    """The text of a stream, also of one that sends all of it so far each time, or once more at the end."""
+    texts = [piece for piece in pieces if piece]
+    # Two pieces prove nothing: "1" and "1" make 11.
+    if len(texts) > 2 and texts[-1] != texts[0]:
+        grows = all(later.startswith(earlier) for earlier, later in pairwise(texts))
+        if (grows and len(set(texts)) > 2) or texts[-1] == "".join(texts[:-1]):
+            return texts[-1]
+    return "".join(texts)
 
 
 def check_error(fields: Mapping[str, Any]) -> None:
     """Raise if the application reports a failure, whatever else it gave."""
     if error := fields.get("error") or fields.get("target_error"):
         cause = (error.get("message") or error) if isinstance(error, Mapping) else error
-        raise TargetError(tr(f"The application reported an error: {cause}", f"应用报告了错误：{cause}"))
+        raise TransientError(tr(f"The application reported an error: {cause}", f"应用报告了错误：{cause}"))
+
+
+def _encodable(value: Any) -> Any:
+    """JavaScript servers cut text between an emoji's halves: rejoin them, and replace one left alone."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return [_encodable(item) for item in value] if isinstance(value, list) else value
 
 
 def _output_fields(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW", re.IGNORECASE)
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
@@ -12,10 +12,17 @@ _SHORTEST_SECRET = 6
 _LONGEST_MESSAGE = 500
 
 
+def secret_values(named: Mapping[str, object]) -> list[str]:
+    """The texts whose names suggest a credential, at any depth."""
+    found = [value for name, value in named.items() if isinstance(value, str) and _SECRET_NAME.search(name)]
+    inner = (secret_values(value) for value in named.values() if isinstance(value, Mapping))
+    return found + [secret for secrets in inner for secret in secrets]
+
+
 def explain(error: object, secrets: Iterable[str] = ()) -> str:
     """One short line, without `secrets`, the environment's keys, or URLs' credentials and queries."""
     text = str(error)
-    known = [*secrets, *(value for name, value in os.environ.items() if _SECRET_NAME.search(name))]
+    known = [*secrets, *secret_values(os.environ)]
     for secret in sorted(known, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "***")

@@ -85,14 +85,14 @@ class Target:
         try:
             async with deadline:
                 fields = await self._application.call(turn)
+            latency = time.perf_counter() - started
+            return replace(read_output(fields), latency=latency)
         except TargetError:
             raise
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from error
             raise TransientError(self._late() if deadline.expired() else _name(error)) from error
-        latency = time.perf_counter() - started
-        return replace(read_output(fields), latency=latency)
 
     def _late(self) -> str:
         seconds = f"{self._settings.timeout:g}"

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
@@ -18,7 +18,7 @@ from ragcaliper.targets.http.presets import choose_service
 from ragcaliper.targets.http.service import Event, Fields
 from ragcaliper.targets.http.template import ResponsePaths, as_text
 from ragcaliper.targets.replies import check_error
-from ragcaliper.targets.secrets import explain
+from ragcaliper.targets.secrets import explain, secret_values
 
 _LARGEST_REPLY = 32 * 2**20
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -33,20 +33,11 @@ class HttpApplication:
         self._paths = ResponsePaths(settings.response)
         headers = _headers(settings)
         self.description = str(url.copy_with(userinfo=b"", query=None, fragment=None))
-        # "Bearer abc" is a secret, and so is "abc" alone.
-        self.secrets = [
-            *(value.split(" ")[-1] for value in headers.values()),
-            url.password,
-            *url.params.values(),
-        ]
-        self._client = httpx2.AsyncClient(
-            headers=headers,
-            timeout=None,  # the target's deadline covers a whole reply; this one would restart with each byte
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=settings.concurrency),
-            # A cookie would carry one question's session into the next.
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-            trust_env=not is_loopback(self.description),  # a proxy cannot reach this machine's loopback
-        )
+        in_body = secret_values(settings.request)
+        # Of "Bearer abc", an error may quote "abc" alone.
+        in_headers = [value.split(" ")[-1] for value in headers.values()]
+        self.secrets = [*in_headers, *in_body, url.password, *url.params.values()]
+        self._client = _client(self.description, headers, settings.concurrency)
 
     async def call(self, turn: Turn) -> Mapping[str, Any]:
         return await self._service.converse(turn, self._send)
@@ -63,11 +54,11 @@ class HttpApplication:
         try:
             if "event-stream" in kind or "ndjson" in kind:
                 events = _events(response, kind)
-                return self._with_paths(self._service.read_stream(events), [event.data for event in events])
+                return self._read(lambda: self._service.read_stream(events), [event.data for event in events])
             if "html" in kind and response.text.lstrip().startswith("<"):
                 raise ValueError("a web page")
             reply = json.loads(response.text.lstrip("\ufeff")) if "json" in kind else _decode(response.text)
-            return self._with_paths(self._service.read(reply), [reply])
+            return self._read(lambda: self._service.read(reply), [reply])
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
             raise TargetError(
                 tr(
@@ -76,12 +67,17 @@ class HttpApplication:
                 )
             ) from error
 
-    def _with_paths(self, fields: Fields, documents: list[Any]) -> Fields:
-        """With a path to the answer, the paths alone say what the reply holds; otherwise they add to it."""
-        if "answer" in self._paths:
-            check_error(fields)
-            fields = {name: fields.get(name) for name in self._service.state}
-        return fields | self._paths.read(documents)
+    def _read(self, usual: Callable[[], Fields], documents: list[Any]) -> Fields:
+        """Paths add to the service's usual reading. One to the answer replaces all of it but the check for
+        errors, and one to the error replaces that too."""
+        found = self._paths.read(documents)
+        if "answer" not in found:
+            return usual() | found
+        if "error" in found and not self._service.state:
+            return found
+        fields = usual()
+        check_error(fields)
+        return {name: fields.get(name) for name in self._service.state} | found
 
     async def _fetch(self, body: Fields) -> httpx2.Response:
         url, payload = self._url, None
@@ -105,6 +101,26 @@ class HttpApplication:
         return httpx2.Response(
             live.status_code, headers=headers, content=bytes(content), request=live.request
         )
+
+
+def _client(address: str, headers: Mapping[str, str], concurrency: int) -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(
+            headers=headers,
+            timeout=None,  # the target's deadline covers a whole reply; this one would restart with each byte
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=concurrency),
+            # A cookie would carry one question's session into the next.
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+            trust_env=not is_loopback(address),  # a proxy cannot reach this machine's loopback
+        )
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        cause = explain(error)
+        raise InputError(
+            tr(
+                f"The environment's proxy or certificate settings cannot be used: {cause}",
+                f"环境变量中的代理或证书设置不可用：{cause}",
+            )
+        ) from error
 
 
 def _parse(address: str) -> httpx2.URL:
@@ -198,8 +214,8 @@ def _events(response: httpx2.Response, kind: str) -> list[Event]:
 
 
 def _decode(text: str) -> Any:
-    """A JSON object or list, or else the text itself: "42" is an answer, not a number."""
+    """A JSON object, list of objects or string, or else the text itself: 42 and [1] are answers."""
     try:
-        return json.loads(text) if text.lstrip().startswith(("{", "[{", "[]")) else text
+        return json.loads(text) if text.lstrip().startswith(("{", "[{", "[]", '"')) else text
     except (ValueError, RecursionError):
         return text

@@ -12,6 +12,7 @@ from ragcaliper.targets.replies import check_error, join_chunks
 Fields = dict[str, Any]
 Send = Callable[[Fields], Awaitable[Fields]]
 DONE = "[DONE]"
+_TEXT_EVENTS = ("message", "answer", "token", "delta", "chunk", "data", "text", "content")
 _ENVELOPES = ("data", "result", "output", "response")
 
 
@@ -82,7 +83,10 @@ class RememberingService(Service):
 
 
 def _is_content(event: Event) -> bool:
-    return event.data != DONE and event.name not in ("ping", "start", "done", "end", "close")
+    """Bare text under another name, as in `event: status`, is no part of the answer."""
+    if isinstance(event.data, str):
+        return event.data != DONE and event.name in _TEXT_EVENTS
+    return event.name not in ("ping", "status", "thinking", "reasoning")
 
 
 def check_code(reply: Mapping[str, Any], fine: Sequence[int]) -> None:

@@ -11,7 +11,7 @@ from jmespath.exceptions import JMESPathError
 from ragcaliper.errors import InputError, TargetError
 from ragcaliper.language import tr
 from ragcaliper.targets.application import Turn
-from ragcaliper.targets.replies import REPLY_FIELDS
+from ragcaliper.targets.replies import REPLY_FIELDS, join_pieces
 
 _NAMES = ("question", "history", "messages", "session", "user")
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -62,9 +62,6 @@ class ResponsePaths:
     def __init__(self, paths: Mapping[str, str]) -> None:
         self._paths = {name: _compile(name, path) for name, path in paths.items()}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._paths
-
     def read(self, documents: Sequence[Any]) -> dict[str, Any]:
         """The fields of a reply, or of a stream's events: their answers are joined, and of the rest the
         last value counts. A field that is nowhere is None."""
@@ -75,7 +72,9 @@ class ResponsePaths:
             except JMESPathError as error:
                 raise TargetError(f"[target.response] {name}: {error}") from error
             joined = name == "answer" and len(found) > 1
-            fields[name] = "".join(map(as_text, found)) if joined else found[-1] if found else None
+            fields[name] = (
+                join_pieces([as_text(piece) for piece in found]) if joined else found[-1] if found else None
+            )
         return fields
 
 
