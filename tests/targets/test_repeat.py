@@ -104,6 +104,8 @@ def test_every_repeat_is_a_stored_run_that_asks_afresh(server):
     assert len(server.requests) == 12
     assert [ragcaliper.load_run(run).info.samples for run in result.noise.runs] == [4, 4, 4]
     assert ragcaliper.load_run("steady").id == result.id == result.noise.runs[-1]
+    latency = result.noise.metrics["latency"].deviations
+    assert latency.application.mean > latency.judge.mean == 0
 
 
 def test_a_failure_in_an_earlier_run_is_not_forgotten():

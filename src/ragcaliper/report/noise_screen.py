@@ -17,11 +17,11 @@ def print_noise(noise: Noise) -> None:
     )
     notes = [
         tr(
-            "Questions, application and judge: the standard deviation that each adds to a score.",
+            "Questions, Application, Judge: the standard deviation that each adds to a score.",
             "问题、应用、评判器三列：各自给单个分数带来的标准差。",
         ),
         tr(
-            "Rerun: with nothing changed, two runs' means differ by less than this 95% of the time.",
+            "Rerun: with nothing changed, 95% of reruns move the mean by less than this.",
             "重跑波动：不做任何改动时，两次评测的均值之差有 95% 的概率小于此值。",
         ),
         tr(

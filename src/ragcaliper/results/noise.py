@@ -52,9 +52,10 @@ def measure_noise(runs: Sequence[Run], rejudged: Run | None) -> Noise:
         again = _values(rejudged or runs[-1], name)
         rulers = [run.info.metrics[name].ruler for run in every if np.isfinite(_values(run, name)).any()]
         comparable = all(ruler == rulers[0] for ruler in rulers)
+        varied = changed | (name == "latency")  # the one output that differs even where the answer does not
         metrics[name] = MetricNoise(
             means=[each.mean if (each := run.summary.metrics.get(name)) else None for run in runs],
-            deviations=variance_components(scores, again, changed) if comparable else None,
+            deviations=variance_components(scores, again, varied) if comparable else None,
         )
     return Noise(
         runs=[run.info.id for run in runs],
