@@ -11,6 +11,7 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
                 "init:init",
                 tr("Write settings and a starter gold file.", "生成配置文件和示例测试集。"),
             ),
+            "doctor": ("doctor:doctor", tr("Check the LLM judge's set-up.", "检查大模型评审的配置。")),
         },
         tr("Evaluate", "评测"): {
             "eval": ("evaluate:evaluate", tr("Score a file of samples.", "为样本文件打分。")),

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ragcaliper.blocking import wait_for
+from ragcaliper.cli.llm_options import Batching, check_llm_options
 from ragcaliper.cli.options import Judging, Output, pairs
 from ragcaliper.report.progress import TerminalProgress
 from ragcaliper.report.terminal import reserve_stdout
@@ -24,6 +25,7 @@ def evaluate(
     column: tuple[str, ...] = (),
     encoding: str | None = None,
     judging: Judging = Judging(),
+    batching: Batching = Batching(),
     output: Output = Output(),
 ) -> int:
     """Score a file of samples, and store the run.
@@ -57,6 +59,9 @@ def evaluate(
         resume=resume,
         progress=TerminalProgress(),
     )
+    check_llm_options(job, judging, batching, repeat)
+    if batching.wanted:
+        return batching.run(job, file, output)
     if repeat != 1:
         return _repeat(job, repeat, output)
     return output.deliver(wait_for(run_job(job)))

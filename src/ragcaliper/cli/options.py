@@ -70,16 +70,26 @@ class Judging:
     "An OpenAI-compatible endpoint."
     model: str | None = None
     "The model at that endpoint."
+    jury: tuple[str, ...] = ()
+    "A further model at that endpoint, which votes beside the first. May be repeated."
+    embedding_model: str | None = None
+    "An embedding model at that endpoint, in place of the local one."
+    concurrency: int | None = None
+    "The most LLM calls at once; 16 by default."
+    budget: float | None = None
+    "Stop before the cost passes this. It needs input_price and output_price in the settings."
+    token_budget: int | None = None
+    "Stop before the tokens pass this."
     gain: Gain | None = None
     "What a grade is worth to NDCG: exp (2^grade - 1, the default) or linear."
 
     def settings(self) -> dict[str, Any]:
         """As keyword arguments of `load_settings`."""
-        return {
-            "judge": self.judge,
-            "llm": {"base_url": self.base_url, "model": self.model},
-            "retrieval": {"gain": self.gain},
-        }
+        names = ("base_url", "model", "concurrency", "budget", "token_budget")
+        llm = {name: getattr(self, name) for name in names}
+        llm["jury"] = [{"model": name} for given in self.jury for name in split_names(given)] or None
+        llm["embeddings"] = {"model": self.embedding_model} if self.embedding_model else None
+        return {"judge": self.judge, "llm": llm, "retrieval": {"gain": self.gain}}
 
 
 def pairs(given: tuple[str, ...], option: str) -> dict[str, str]:

@@ -1,31 +1,54 @@
 """The judge and the embedder that the settings name."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.protocol import Embedder, Judge
 from ragcaliper.settings import Settings
+
+if TYPE_CHECKING:
+    from ragcaliper.judges.llm.session import Session
+    from ragcaliper.llm.batch import Batch
 
 
 @dataclass(frozen=True)
 class Panel:
     judge: Judge
     embedder: Embedder
+    session: "Session | None" = None
+    """Present where an endpoint is used."""
 
     def usage(self) -> dict[str, float]:
         """Calls, tokens and cost so far, to be kept with the run."""
-        return {}
+        return self.session.ledger.report() if self.session else {}
 
     def warnings(self) -> list[str]:
-        return []
+        return self.session.warnings() if self.session else []
 
     async def close(self) -> None:
         await self.judge.close()
         await self.embedder.close()
 
 
-def open_panel(settings: Settings, cache: Cache) -> Panel:
+def open_panel(
+    settings: Settings, cache: Cache, batch: "Batch | None" = None, embedder: Embedder | None = None
+) -> Panel:
+    """With a `batch`, the chat models are not called. An `embedder` replaces the one in the settings."""
     from ragcaliper.judges.local import LocalJudge
 
-    judge = LocalJudge(settings.local, cache)
-    return Panel(judge, judge.embedder)
+    local = LocalJudge(settings.local, cache)
+    if settings.judge == "local" and settings.llm.embeddings is None:
+        return Panel(local, embedder or local.embedder)
+
+    from ragcaliper.judges.cascade import Cascade
+    from ragcaliper.judges.llm.session import Session
+
+    session = Session(settings.llm, cache, batch)
+    embedder = embedder or session.embedder() or local.embedder
+    judge: Judge = local if settings.judge == "local" else session.judge(embedder)
+    if settings.judge == "cascade":
+        judge = Cascade(
+            local, judge, settings.llm.unsure, lambda name: session.ledger.note(f"cascade.{name}")
+        )
+    return Panel(judge, embedder, session)

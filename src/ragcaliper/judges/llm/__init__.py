@@ -1,0 +1,1 @@
+"""The judge and the embedder that call an OpenAI-compatible endpoint."""
