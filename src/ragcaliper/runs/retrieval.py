@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ragcaliper.blocking import blocking
@@ -12,6 +13,7 @@ from ragcaliper.metrics import catalog, ranking
 from ragcaliper.metrics.base import Metric
 from ragcaliper.metrics.ranking.gold import mismatch_warning, repeats_warning
 from ragcaliper.metrics.ranking.order import drop_repeats, find_ranks
+from ragcaliper.report.progress import Progress, TerminalProgress
 from ragcaliper.runs.evaluate import Metrics
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result
@@ -36,6 +38,7 @@ async def aevaluate_retrieval(
     name: str | None = None,
     encoding: str | None = None,
     lang: Language | None = None,
+    progress: bool = True,
     **settings: Any,
 ) -> Result:
     """Score ranked results against judgments, store the run and return it. Each judged query is a sample.
@@ -50,6 +53,7 @@ async def aevaluate_retrieval(
         name: A name for the run.
         encoding: The files' encoding, if it is not detected rightly.
         lang: The language of reasons and messages. By default, the locale's.
+        progress: Whether to show progress and warnings on standard error.
         **settings: Any key of `ragcaliper.toml`, such as `by="topic"`.
     """
     with speaking(lang):
@@ -62,7 +66,16 @@ async def aevaluate_retrieval(
             dataset = _with_queries(dataset, table)
         elif not settings.get("by"):  # the project's tags are those of its samples, not of these files
             loaded = loaded.model_copy(update={"by": []})
-        return await run_job(Job(dataset, loaded, wanted, name=name, kind="retrieval"))
+        return await run_job(
+            Job(
+                dataset,
+                loaded,
+                wanted,
+                name=name,
+                kind="retrieval",
+                progress=TerminalProgress() if progress else Progress(),
+            )
+        )
 
 
 evaluate_retrieval = blocking(aevaluate_retrieval)
@@ -99,11 +112,12 @@ def _read(qrels: Any, run: Any, encoding: str | None) -> Dataset:
     lists = gold.group_by("row").agg(**_GOLD).sort("row").drop("row")
     samples = pl.DataFrame([ids, *lists])
 
-    unanswered = ids.filter(~pl.int_range(len(ids), eager=True).is_in(results["row"].unique().implode()))
+    answered = np.zeros(len(ids), np.bool_)
+    answered[results["row"].to_numpy()] = True
     warnings = [
         *repeats_warning(qrels_name, judgments.height - gold.height),
         *repeats_warning(run_name, listed.height - results.height),
-        *_query_warnings(unanswered, unjudged),
+        *_query_warnings(ids.filter(~answered), unjudged),
         *(mismatch_warning(ids, unjudged, queries=True) if results.is_empty() else ()),
         *mismatch_warning(gold["document"], results["document"]),
     ]
@@ -116,11 +130,13 @@ def _name_of(source: Any, otherwise: str) -> str:
 
 def _numbered(pairs: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
     """The pairs with `row`, their query's place among `ids`, and the queries that have no such place."""
-    rows = pairs["query"].cast(pl.Enum(ids), strict=False).to_physical().cast(pl.UInt32)
+    # A query's lines nearly always stand together, so each stretch of them is looked up once.
+    lengths, queries = pairs["query"].rle().struct.unnest()
+    places = queries.cast(pl.Enum(ids), strict=False).to_physical().cast(pl.UInt32)
+    rows = pl.Series(np.repeat(places.fill_null(len(ids)).to_numpy(), lengths.to_numpy()))
     numbered = pairs.drop("query").with_columns(row=rows)
-    if not rows.has_nulls():
-        return numbered, ids.clear()
-    return numbered.drop_nulls("row"), pairs["query"].filter(rows.is_null()).unique(maintain_order=True)
+    others = queries.filter(places.is_null()).unique(maintain_order=True)
+    return numbered.filter(rows < len(ids)) if len(others) else numbered, others
 
 
 def _query_warnings(unanswered: pl.Series, unjudged: pl.Series) -> list[str]:

@@ -95,10 +95,11 @@ def _json_object(path: Path, encoding: str | None) -> dict[str, Any] | None:
 
 
 def _table_of_frame(frame: Any) -> Table:
-    """Only the columns that matter. `read_table` would convert each cell, and a run has millions."""
+    """The columns that matter, and nulls for the others. `read_table` converts every cell, which is slow."""
     wanted = set(map(name_key, _NAMES))
-    names = [name for name in frame.columns if name_key(str(name)) in wanted] or frame.columns
-    columns = {str(name): _series(frame[name]) for name in names}
+    columns = {
+        str(name): _series(frame[name]) if name_key(str(name)) in wanted else None for name in frame.columns
+    }
     return Table(
         pl.DataFrame(columns), f"<{type(frame).__name__}>", pl.int_range(1, len(frame) + 1, eager=True)
     )

@@ -44,13 +44,12 @@ def read_trec(path: Path, value: str, encoding: str | None = None) -> pl.DataFra
         if layout is None:
             line += block.count(b"\n")
             continue
-        lines = _parse(block, layout)
-        if (faults := (~lines["sound"]).arg_true()).len():
-            raise _malformed(
-                place(str(path), line + faults[0], "line"), block.split(b"\n")[faults[0]], layout
-            )
-        line += lines.height
-        frames.append(lines.filter(~pl.col("blank")).select("query", "document", value))
+        if (lines := _parse_clean(block, layout)) is not None:
+            line += lines.height
+        else:
+            lines = _parse_any(block, layout, str(path), line)
+            line += block.count(b"\n")
+        frames.append(lines.select("query", "document", value))
     empty = pl.DataFrame(schema={"query": pl.String, "document": pl.String, value: pl.Float64})
     return pl.concat(frames or [empty])
 
@@ -70,36 +69,48 @@ def _is_header(names: list[str], layout: _Layout) -> bool:
     )
 
 
-def _parse(block: bytes, layout: _Layout) -> pl.DataFrame:
-    """A row for each line. Most files have one space or one tab between fields, and need no tidying."""
-    spaces, tabs = b" " in block, b"\t" in block
-    if not (spaces and tabs):
-        lines = _split(block, "\t" if tabs else " ", layout)
-        if not (lines["blank"] | ~lines["sound"]).any():
-            return lines
-    return _split(_single_spaced(block), " ", layout)
+def _parse_clean(block: bytes, layout: _Layout) -> pl.DataFrame | None:
+    """The lines of a block as programs write it, with just one space or one tab between fields; else None."""
+    separator = b"\t" if b"\t" in block else b" "
+    if (separator == b"\t" and b" " in block) or (layout is not _RUN and separator * 2 in block):
+        return None
+    lines = _split(block, separator.decode(), layout)
+    *missing, without_extra = (column.null_count() for column in lines)
+    if any(missing) or without_extra < lines.height or not lines[layout.value].is_finite().all():
+        return None
+    return None if b"#" in block and lines["query"].str.starts_with("#").any() else lines
 
 
-def _split(block: bytes, separator: str, layout: _Layout) -> pl.DataFrame:
-    schema = {name: pl.Float64 if name == layout.value else pl.String for name in (*layout.fields, "extra")}
-    # A first line of the full width fixes the columns, whatever the block's own first line is like.
-    lines = pl.scan_csv(
-        separator.join(schema).encode() + b"\n" + block,
-        separator=separator,
-        quote_char=None,
-        schema=schema,
-        ignore_errors=True,
-        truncate_ragged_lines=True,
-    )
+def _parse_any(block: bytes, layout: _Layout, source: str, first_line: int) -> pl.DataFrame:
+    """The lines of a block with any spacing, without blank ones and comments."""
     query, number, no_extra = pl.col("query"), pl.col(layout.value), pl.col("extra").is_null()
     if layout is _RUN:
         # trec_eval allows words after the tag. Digits there mean that a space in an id has moved the fields.
         valid = number.is_not_nan() & (no_extra | pl.col("tag").cast(pl.Float64, strict=False).is_null())
     else:
         valid = number.is_finite() & no_extra
-    blank = query.is_null() | query.str.starts_with("#")
-    sound = blank | (pl.all_horizontal(pl.col(layout.fields).is_not_null()) & valid)
-    return lines.select(query, "document", number, blank=blank, sound=sound).collect()
+    lines = _split(_single_spaced(block), " ", layout).with_row_index().filter(~query.str.starts_with("#"))
+    for index in lines.filter(pl.any_horizontal(pl.col(layout.fields).is_null(), ~valid))["index"].head(1):
+        raise _malformed(place(source, first_line + index, "line"), block.split(b"\n")[index], layout)
+    return lines
+
+
+def _split(block: bytes, separator: str, layout: _Layout) -> pl.DataFrame:
+    """A row for each line, with a null for a field that is absent, empty, or not the number it should be."""
+    return pl.scan_csv(
+        block,
+        has_header=False,
+        separator=separator,
+        quote_char=None,
+        schema={
+            name: pl.Float64 if name == layout.value else pl.String for name in (*layout.fields, "extra")
+        },
+        ignore_errors=True,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+    ).collect()
 
 
 def _single_spaced(block: bytes) -> bytes:

@@ -9,17 +9,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 _PAIR = ("row", "document")
-_PAIR_HASH = pl.col("row").hash() ^ pl.col("document").hash()
+_SPREAD = np.uint64(0x9E37_79B9_7F4A_7C15)  # an odd factor that scatters small numbers over all 64 bits
+
+Indexes = NDArray[np.uint32]
 
 
 def drop_repeats(table: pl.DataFrame, value: str) -> pl.DataFrame:
     """Keep one line for each `row` and `document`: the first of those with the highest `value`."""
-    hashes = table.select(_PAIR_HASH).to_series()
-    ordered = np.sort(hashes.to_numpy())
+    ordered = _hashes(table)
+    ordered.sort()
     repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
     if repeated.is_empty():
         return table
-    suspects = table.with_row_index("line").filter(hashes.is_in(repeated.implode()))
+    suspects = table.with_row_index("line").filter(pl.Series(_hashes(table)).is_in(repeated.implode()))
     best_first = suspects.sort(value, descending=True, maintain_order=True)
     extra = best_first.filter(~pl.struct(_PAIR).is_first_distinct())["line"]
     return table.filter(~pl.int_range(pl.len(), dtype=extra.dtype).is_in(extra.implode()))
@@ -31,30 +33,52 @@ def find_ranks(results: pl.DataFrame, wanted: pl.DataFrame) -> pl.Series:
     Neither table may hold a repeat.
     """
     ranks = pl.repeat(None, wanted.height, dtype=pl.UInt32, eager=True).alias("rank")
-    found = _find_lines(results, wanted)
-    if found.is_empty():
+    lines, items = _find_lines(results, wanted)
+    if not len(lines):
         return ranks
-    lines = found["line"].to_numpy()
     keys = _coarse_keys(results)
     own = keys[lines]
     ordered = np.sort(keys)
     first = np.searchsorted(ordered, own)
-    counts = np.bincount(results["row"].to_numpy())
-    ahead = first - (counts.cumsum() - counts)[own >> 32]
+    rows = own >> 32
+    ahead = first - np.searchsorted(ordered, np.arange(rows.max() + 1, dtype=np.uint64) << 32)[rows]
     tied = (first + 1 < len(ordered)) & (ordered.take(first + 1, mode="clip") == own)
     if tied.any():
         ahead[tied] += _places_in_ties(results, keys, lines[tied])
-    return ranks.scatter(found["item"], pl.Series(ahead + 1, dtype=pl.UInt32))
+    return ranks.scatter(items, pl.Series(ahead + 1, dtype=pl.UInt32))
 
 
-def _find_lines(results: pl.DataFrame, wanted: pl.DataFrame) -> pl.DataFrame:
-    """Each `item` of `wanted` that the results hold, and its `line` there."""
-    lines = results.lazy().select(hash=_PAIR_HASH).with_row_index("line")
-    items = wanted.lazy().select(hash=_PAIR_HASH).with_row_index("item")
-    # Joining hashes is much faster than joining texts. The texts of the few matches then confirm them.
-    found = lines.join(items, on="hash", maintain_order="left", build_side="force_right").collect()
-    same = [results[name].gather(found["line"]) == wanted[name].gather(found["item"]) for name in _PAIR]
-    return found.filter(same)
+def _find_lines(results: pl.DataFrame, wanted: pl.DataFrame) -> tuple[Indexes, Indexes]:
+    """The lines of the results that are wanted, in order, and the line of `wanted` that each one is.
+
+    This is a join by sorted hashes, which is several times faster than one by a table of texts.
+    """
+    low = np.uint64((1 << max(results.height, wanted.height).bit_length()) - 1)
+    theirs, ours = _sorted_hashes(results, low), _sorted_hashes(wanted, low)
+    first = np.searchsorted(theirs, ours & ~low)
+    counts = np.searchsorted(theirs, ours | low, side="right") - first
+    places = np.repeat(first + counts - counts.cumsum(), counts) + np.arange(counts.sum())
+    pairs = np.sort((theirs[places] & low) << 32 | np.repeat(ours & low, counts))
+    lines, items = (pairs >> 32).astype(np.uint32), pairs.astype(np.uint32)
+    # Different pairs can share a hash, so the texts have the last word.
+    same_row, same_document = (results[name].gather(lines) == wanted[name].gather(items) for name in _PAIR)
+    same = (same_row & same_document).to_numpy()
+    return lines[same], items[same]
+
+
+def _sorted_hashes(table: pl.DataFrame, low: np.uint64) -> NDArray[np.uint64]:
+    """The hash of each line's pair, with the line's number in place of the `low` bits."""
+    hashes = _hashes(table)
+    hashes &= ~low
+    hashes |= np.arange(table.height, dtype=np.uint32)
+    hashes.sort()
+    return hashes
+
+
+def _hashes(table: pl.DataFrame) -> NDArray[np.uint64]:
+    hashes = table["row"].to_numpy() * _SPREAD
+    hashes ^= table["document"].hash().to_numpy()
+    return hashes
 
 
 def _coarse_keys(results: pl.DataFrame) -> NDArray[np.uint64]:
@@ -67,9 +91,7 @@ def _coarse_keys(results: pl.DataFrame) -> NDArray[np.uint64]:
     return keys
 
 
-def _places_in_ties(
-    results: pl.DataFrame, keys: NDArray[np.uint64], lines: NDArray[np.uint32]
-) -> NDArray[np.int64]:
+def _places_in_ties(results: pl.DataFrame, keys: NDArray[np.uint64], lines: Indexes) -> NDArray[np.int64]:
     """For each of `lines`, how many results with the same key come before it in the exact order."""
     rivals = pl.Series(keys).is_in(pl.Series(keys[lines]).implode()).arg_true()
     ties = results[rivals].with_columns(line=rivals, key=keys[rivals.to_numpy()])
