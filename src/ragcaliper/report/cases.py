@@ -53,9 +53,16 @@ def shortfalls(run: Run) -> pl.Series:
 
 
 def worst_positions(run: Run, most: int) -> list[int]:
-    """The samples that fall short, the worst first."""
-    ranked = shortfalls(run).to_frame("gap").with_row_index().filter(pl.col("gap") > 0)
-    return ranked.sort("gap", descending=True, maintain_order=True)["index"].head(most).to_list()
+    """The samples that fall shortest. Those with a made-up claim come first, but leave room for one other."""
+    faithfulness = run.values.get_column("faithfulness", default=pl.ones(run.info.samples, eager=True))
+    ranked = (
+        pl.DataFrame({"gap": shortfalls(run), "made_up": (faithfulness < 1).fill_null(False)})
+        .with_row_index()
+        .filter((pl.col("gap") > 0) | pl.col("made_up"))
+        .sort("gap", descending=True, maintain_order=True)
+    )
+    first = ranked.filter("made_up")["index"].head(most - 1)
+    return list(dict.fromkeys([*first, *ranked["index"].head(most)]))[:most]
 
 
 def answer_claims(case: Case) -> Sequence[ClaimJson]:

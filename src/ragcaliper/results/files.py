@@ -14,7 +14,7 @@ from ragcaliper.language import tr
 
 _EXCEL_ROWS = 1_048_575
 _EXCEL_CELL = 32_767
-_FORMULA = r"^([=+\-@\t\r])"
+_FORMULA = r"^('*[=+\-@\t\r])"
 _SETTINGS = "run_settings"
 
 About = Mapping[str, Any]
