@@ -14,9 +14,7 @@ from pathlib import Path
 
 import polars as pl
 
-WORDS = (
-    "the depot opens at seven and ferry tickets cost nine euros 仓库 七点 开门 保修 三年 可以 退货".split()
-)
+WORDS = "the depot opens at seven and ferry tickets cost nine euros 仓库 七点 开门 保修 三年 可以 退货"
 
 MEASURE = """
 import resource, sys, time
@@ -40,7 +38,7 @@ def make_samples(rows: int) -> pl.DataFrame:
     rng = random.Random(0)
 
     def text(words: int) -> pl.Expr:
-        pool = pl.Series([" ".join(rng.choices(WORDS, k=words)) for _ in range(1000)])
+        pool = pl.Series([" ".join(rng.choices(WORDS.split(), k=words)) for _ in range(1000)])
         return pl.lit(pool).gather(pl.col("row") % 1000) + pl.format(" {}.", "row")
 
     return pl.DataFrame({"row": range(rows)}).select(

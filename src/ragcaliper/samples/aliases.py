@@ -29,7 +29,6 @@ FALLBACKS = {
     "answer": "答案 output generated_answer",
     "contexts": "context source_documents source_nodes retrieved_documents retrieved_chunks 检索结果",
     "reference": "答案 正确答案 期望答案",
-    "evidence": "context",
     "session": "session_id",
     "user": "user_id",
 }
@@ -50,9 +49,9 @@ class Plan:
     """The use of each column."""
 
     fields: Mapping[str, Sequence[str]]
-    ignored: Sequence[str]
-    """Old outputs, which a target replaces."""
     tags: Sequence[str]
+    ignored: Sequence[str] = ()
+    """Old outputs, which a target replaces."""
 
 
 def _key(column: str) -> str:
@@ -60,9 +59,7 @@ def _key(column: str) -> str:
     return next((key.removeprefix(prefix) for prefix in _ENVELOPES if key.startswith(prefix)), key)
 
 
-def plan_columns(
-    columns: Sequence[str], chosen: Mapping[str, str], source: str, *, with_target: bool = False
-) -> Plan:
+def plan_columns(columns: Sequence[str], chosen: Mapping[str, str], source: str) -> Plan:
     """Give each column its use. `chosen` (field -> column) comes first; "" leaves a field unread."""
     fields = {field: _chosen(field, name, columns, source) for field, name in chosen.items()}
     free = [column for column in columns if not any(column in taken for taken in fields.values())]
@@ -71,20 +68,24 @@ def plan_columns(
         if field and field not in chosen:
             fields.setdefault(field, []).append(column)
             free.remove(column)
-    _fall_back(fields, free, FALLBACKS, skip=OUTPUT_FIELDS if with_target else ())
-    ignored: list[str] = []
-    if with_target:
-        _fall_back(fields, free, FALLBACKS)
-        ignored = [column for field in OUTPUT_FIELDS for column in fields.pop(field, [])]
+    _fall_back(fields, free, FALLBACKS)
+    if "retrievalcontext" in map(_key, columns):  # DeepEval's `context` is what should have been retrieved
+        _fall_back(fields, free, {"evidence": "context"})
+    return Plan(fields, free)
+
+
+def without_outputs(plan: Plan, *, may_be_gold: bool) -> Plan:
+    """The plan for a run with a target, which alone supplies the outputs."""
+    fields = {field: list(names) for field, names in plan.fields.items() if field not in OUTPUT_FIELDS}
+    ignored = [column for field in OUTPUT_FIELDS for column in plan.fields.get(field, [])]
+    if may_be_gold:
         _fall_back(fields, ignored, _GOLD_WITH_TARGET)
-    return Plan({field: fields[field] for field in FIELDS if fields.get(field)}, ignored, free)
+    return Plan(fields, plan.tags, ignored)
 
 
-def _fall_back(
-    fields: dict[str, list[str]], free: list[str], names: Mapping[str, str], skip: Sequence[str] = ()
-) -> None:
+def _fall_back(fields: dict[str, list[str]], free: list[str], names: Mapping[str, str]) -> None:
     for field, candidates in names.items():
-        if field in fields or field in skip:
+        if field in fields:
             continue
         keys = map(name_key, candidates.split())
         if column := next((column for key in keys for column in free if _key(column) == key), None):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -38,6 +39,20 @@ def read_cell(field: str, value: Any) -> Fields:
     return {field: _SINGLE[field](value)}
 
 
+def reconcile(field: str, first: Any, second: Any) -> Any:
+    """One value from two columns. Either may be unknown, and one list of references may include the other."""
+    if first is None or second is None or first == second:
+        return second if first is None else first
+    if field == "reference" and (set(first) <= set(second) or set(second) <= set(first)):
+        return max(first, second, key=len)
+    raise ValueError(
+        tr(
+            f"both mean {field}, and they differ. Choose one with --column {field}=NAME.",
+            f"两列都表示 {field}，但内容不同。请用 --column {field}=列名 选定一列。",
+        )
+    )
+
+
 def _expected(en: str, zh: str, value: Any) -> ValueError:
     text = as_text(value) or ""
     shown = repr(text if len(text) <= 60 else text[:60] + "…")
@@ -51,6 +66,13 @@ def _text(value: Any) -> str | None:
         raise _expected("one text", "一段文本", value)
     text = as_text(value)
     return text if text and not text.isspace() else None
+
+
+def _question(value: Any) -> str | None:
+    messages = parse_literal(value) if isinstance(value, str) else value
+    if isinstance(messages, list) and any(isinstance(m, dict) and "content" in m for m in messages):
+        raise _expected("one question, not a conversation", "单个问题而不是一段对话", value)
+    return _text(value)
 
 
 def _name(value: Any) -> str | None:
@@ -71,14 +93,16 @@ def _flag(value: Any) -> bool | None:
 
 
 def number(value: Any) -> float | None:
-    """A finite number, also with a percent sign or a decimal comma. `1,234` could be two things: an error."""
+    """A finite number as any locale writes it. `1,234` could be two numbers, and is an error."""
     if _is_unknown(value):
         return None
-    text = str(value).strip()
-    if re.fullmatch(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,})) ?%?", text):
-        text = text.replace(",", ".")
+    text = re.sub(r" (?=\d{3}\b|%)", "", unicodedata.normalize("NFKC", str(value)).strip().replace("−", "-"))
+    if re.fullmatch(r"[+-]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})%?", text):
+        text = text.replace(",", "")
+    elif re.fullmatch(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d{1,3}(\.\d{3})+,\d+)%?", text):
+        text = text.replace(".", "").replace(",", ".")
     try:
-        result = float(text[:-1] + "e-2" if text.endswith("%") and " " not in text else text)
+        result = float(text[:-1] + "e-2" if text.endswith("%") else text)
     except ValueError:
         result = math.nan
     if not math.isfinite(result):
@@ -108,9 +132,8 @@ def _passages(value: Any) -> list[Any]:
 def _holds_passages(items: list[Any], text: str) -> bool:
     if not items:
         return "[" in text
-    return any(type(item) in (str, dict) for item in items) and not any(
-        isinstance(item, Bare) and not item[-1].isdigit() for item in items
-    )
+    kinds = {type(item[0] if isinstance(item, list) and item else item) for item in items}
+    return bool(kinds & {str, dict}) and Bare not in kinds
 
 
 def _listed(value: Any) -> list[Any]:
@@ -122,6 +145,8 @@ def _contexts(value: Any) -> Fields:
         return {"contexts": []}
     texts, ids = [], []
     for item in _passages(value):
+        if isinstance(item, list) and len(item) == 2 and isinstance(item[1], float):  # (document, score)
+            item = plain(item[0])
         document = as_document(item) if isinstance(item, dict) else None
         texts.append(document["text"] if document else as_text(item))
         ids.append(_name(document["id"]) if document else None)
@@ -142,8 +167,7 @@ def _id_items(value: Any) -> list[Any] | dict[Any, Any] | None:
     if _is_unknown(value):
         return None
     parsed, text = parse_literal(value), value.strip()
-    unquoted = text[0] + text[-1] == "[]" and not re.search("""['"{“‘]""", text)
-    if parsed is not None and not (unquoted and "," in text):
+    if parsed is not None and not re.fullmatch(r"\[(?=.*,)(?=.*\w \w)[\w .,-]+\]", text):  # [doc 1, doc 2]
         return parsed
     if re.match(r"""[\[{]\s*['"{]""", text):
         raise _expected("a complete list of ids", "完整的 ID 列表", value)
@@ -226,8 +250,9 @@ def _answer(value: Any) -> Fields:
         return fields
     if isinstance(value, list):
         return {"answer": _text(value) or ""}
-    document = as_document(value) if isinstance(value, dict) and len(value) == 2 and "id" in value else None
-    return {"answer": document["text"] if document else as_text(value)}
+    if isinstance(parsed, dict) and "content" in parsed and parsed.keys() & {"role", "tool_calls"}:
+        value = parsed["content"]  # a chat message
+    return {"answer": as_text(value)}
 
 
 def _history(value: Any) -> list[dict[str, str]] | None:
@@ -268,7 +293,7 @@ _SEVERAL: Mapping[str, Callable[[Any], Fields]] = {
 }
 _SINGLE: Mapping[str, Callable[[Any], Any]] = {
     "id": _name,
-    "question": _text,
+    "question": _question,
     "context_ids": _ids,
     "retrieved_ids": _ids,
     "reranked_ids": _ids,

@@ -14,7 +14,7 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples import files, regular
 from ragcaliper.samples.grids import HEAD_ROWS, count_known, filled, header_index, under_header
-from ragcaliper.samples.table import Expects, Table, batched, check_width, no_rows, place
+from ragcaliper.samples.table import Expects, Table, batched, check_width, no_rows, noted, place
 
 _SEPARATORS = ",\t;|"
 _HEAD_LINES = 200
@@ -36,7 +36,8 @@ def read_delimited(path: Path, encoding: str | None, expects: Expects) -> Table:
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     *_, header = islice(reader, header_index(top, expects) + 1)
     check_width(str(path), len(header))
-    body = _Body(str(path), separator, len(header), reader.line_num + 1)
+    spaced = separator != "\t" and f"{separator} " in head[reader.line_num - 1]  # typed as `a, b, c`
+    body = _Body(str(path), separator, len(header), reader.line_num + 1, spaced)
     body.read(chain([first[sum(lengths[: reader.line_num]) :]], blocks))
     return replace(under_header(body.table(), header), warnings=body.warnings())
 
@@ -63,8 +64,9 @@ def _fit(head: list[str], separator: str, expects: Expects) -> tuple[int, float,
 class _Body:
     """The rows under the header, each with the line that it starts on."""
 
-    def __init__(self, source: str, separator: str, width: int, line: int) -> None:
+    def __init__(self, source: str, separator: str, width: int, line: int, spaced: bool) -> None:
         self._source, self._separator, self._width, self._line = source, separator, width, line
+        self._spaced = spaced
         self._schema = dict.fromkeys(map(str, range(width)), pl.String)
         self._frames = [pl.DataFrame(schema=self._schema)]
         self._numbers = [pl.Series(dtype=pl.Int64)]
@@ -75,7 +77,7 @@ class _Body:
         for block in blocks:
             rest += block
             end = _end_of_rows(rest)
-            if (frame := regular.delimited(rest[:end], self._separator, self._width)) is None:
+            if self._spaced or (frame := regular.delimited(rest[:end], self._separator, self._width)) is None:
                 break
             breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
             lines = frame.select(breaks.cast(pl.Int64) + 1).to_series()
@@ -91,8 +93,7 @@ class _Body:
         self._numbers.append(numbers)
 
     def _rows(self, lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
-        spaced = self._separator != "\t"
-        reader = csv.reader(lines, delimiter=self._separator, strict=True, skipinitialspace=spaced)
+        reader = csv.reader(lines, delimiter=self._separator, strict=True, skipinitialspace=self._spaced)
         number = self._line
         try:
             for row in reader:
@@ -112,12 +113,8 @@ class _Body:
     def warnings(self) -> tuple[str, ...]:
         if not self._short_lines:
             return ()
-        where, count = place(self._source, self._short_lines[0], "line"), len(self._short_lines)
-        warning = tr(
-            f"{where}: fewer cells than the header has; the rest are taken as blank. Such rows: {count}.",
-            f"{where}：单元格比表头少，缺的按空白处理。这样的行共有 {count} 行。",
-        )
-        return (warning,)
+        what = tr("fewer cells than the header has; the rest are blank", "单元格比表头少，缺的按空白处理")
+        return (noted(place(self._source, self._short_lines[0], "line"), what, len(self._short_lines)),)
 
 
 def _end_of_rows(block: bytes) -> int:

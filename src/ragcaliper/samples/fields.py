@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from ragcaliper.language import tr
-from ragcaliper.samples.cells import read_cell
+from ragcaliper.samples.cells import read_cell, reconcile
 from ragcaliper.samples.regular import JSON_TEXTS
 from ragcaliper.samples.sample import FIELDS
 from ragcaliper.samples.table import BATCH_ROWS, TEXTS, Table, list_series
@@ -15,7 +15,12 @@ PARALLEL = {"context_ids": "contexts", "relevant_grades": "relevant_ids", "relev
 """Lists that have one item for each item of another."""
 
 _ID_LISTS = ("context_ids", "retrieved_ids", "reranked_ids", "citations", "relevant_ids")
-_UNTRIMMED = r"^$|^[\s\x1c-\x1f]|[\s\x1c-\x1f]$"
+_SPACE = r"[\s\x1c-\x1f]"  # as in Python
+_BLANK = f"^{_SPACE}*$"
+_UNTRIMMED = f"^$|^{_SPACE}|{_SPACE}$"
+_MAYBE_A_LIST = rf"^{_SPACE}*([\[({{]|(np\.)?array\(|$)"
+_JSON_INTEGERS = r"^\[((0|[1-9][0-9]{0,14})(, ?(0|[1-9][0-9]{0,14}))*)?\]$"
+_IRREGULAR_TEXT = {"answer": rf"^{_SPACE}*(\{{|```)", "question": _MAYBE_A_LIST}
 
 
 def field_series(field: str, values: Sequence[Any]) -> pl.Series:
@@ -36,7 +41,7 @@ def read_fields(table: Table, columns: Mapping[str, Sequence[str]]) -> tuple[pl.
                 if series.name != field:
                     brought.append((name, series))
                 elif field in fields:
-                    fields[field] = _merge(table, fields[field], series, origins[field], name)
+                    fields[field] = _merge(table, fields[field], series, (origins[field], name))
                 else:
                     fields[field], origins[field] = series, name
     for name, series in brought:  # a column of its own outranks what another cell brought along
@@ -68,33 +73,33 @@ def _read_at_once(column: pl.Series, field: str) -> pl.Series | None:
         return None
     if column.dtype == pl.Boolean:
         return column
-    irregular = {"answer": r"^\s*(\{|```)", "question": r"^[\s\x1c-\x1f]*$"}.get(field, _UNTRIMMED)
-    return None if column.str.contains(irregular).any() else column
+    return None if column.str.contains(_IRREGULAR_TEXT.get(field, _UNTRIMMED)).any() else column
 
 
 def _lists_at_once(column: pl.Series, field: str) -> pl.Series | None:
-    if column.dtype == pl.String:
-        if (
-            field not in _ID_LISTS
-            and not column.str.contains(r"^[\s\x1c-\x1f]*([\[({]|(np\.)?array\(|$)").any()
-        ):
-            cell = pl.first()
-            return (
-                column.to_frame().select(pl.when(cell.is_not_null()).then(pl.concat_list(cell))).to_series()
-            )
-        if not column.str.contains(f"^{JSON_TEXTS}$").all():
-            return None
-        try:
-            column = column.str.json_decode(TEXTS)
-        except pl.exceptions.ComputeError:
-            return None
-    if column.dtype != TEXTS:
+    lists = _decoded(column, field in _ID_LISTS) if column.dtype == pl.String else column
+    if lists is None or lists.dtype != TEXTS:
         return None
-    items = column.explode(empty_as_null=False, keep_nulls=False)
-    irregular = _UNTRIMMED if field in _ID_LISTS else r"^[\s\x1c-\x1f]*$"
-    return (
-        None if items.has_nulls() or (field != "contexts" and items.str.contains(irregular).any()) else column
-    )
+    items = lists.explode(empty_as_null=False, keep_nulls=False)
+    irregular = _UNTRIMMED if field in _ID_LISTS else _BLANK
+    if items.has_nulls() or (field != "contexts" and items.str.contains(irregular).any()):
+        return None
+    return lists
+
+
+def _decoded(cells: pl.Series, holds_ids: bool) -> pl.Series | None:
+    if not holds_ids and not cells.str.contains(_MAYBE_A_LIST).any():
+        return cells.to_frame().select(pl.when(pl.first().is_not_null()).then(pl.concat_list(pl.first())))[
+            :, 0
+        ]
+    try:
+        if cells.str.contains(f"^{JSON_TEXTS}$").all():
+            return cells.str.json_decode(TEXTS)
+        if holds_ids and cells.str.contains(_JSON_INTEGERS).all():
+            return cells.str.json_decode(pl.List(pl.Int64)).cast(TEXTS)
+    except pl.exceptions.ComputeError:
+        pass
+    return None
 
 
 def _read_cells(table: Table, column: pl.Series, field: str, start: int) -> pl.DataFrame:
@@ -112,25 +117,18 @@ def _read_cells(table: Table, column: pl.Series, field: str, start: int) -> pl.D
     return pl.DataFrame([field_series(name, [row.get(name) for row in rows]) for name in names])
 
 
-def _merge(table: Table, first: pl.Series, second: pl.Series, first_name: str, second_name: str) -> pl.Series:
-    """Two columns for one field. Either may be blank, and one list of references may include the other."""
-    a, b = pl.col("a"), pl.col("b")
-    agree, merged = a == b, pl.coalesce(a, b)
-    if first.name == "reference":
-        b_has_all = a.list.set_difference(b).list.len() == 0
-        agree = b_has_all | (b.list.set_difference(a).list.len() == 0)
-        merged = pl.when(b_has_all).then(b).otherwise(merged)
-    pair = pl.DataFrame({"a": first, "b": second}).select(agree=agree, merged=merged)
-    if len(conflicts := (~pair["agree"]).arg_true()):
-        raise table.error(conflicts[0], None, disagreement(first.name, first_name, second_name))
-    return pair["merged"].alias(first.name)
+def _merge(table: Table, first: pl.Series, second: pl.Series, names: Sequence[str]) -> pl.Series:
+    merged = []
+    for index, values in enumerate(zip(first.to_list(), second.to_list(), strict=True)):
+        try:
+            merged.append(reconcile(first.name, *values))
+        except ValueError as error:
+            raise table.error(index, None, disagreement(names, error)) from error
+    return field_series(first.name, merged)
 
 
-def disagreement(field: str, first: str, second: str) -> str:
-    return tr(
-        f"{first!r} and {second!r} both mean {field}, and they differ. Choose with --column {field}=NAME.",
-        f"{first!r} 和 {second!r} 都表示 {field}，但内容不同。请用 --column {field}=列名 选定一列。",
-    )
+def disagreement(names: Sequence[str], error: ValueError) -> str:
+    return tr(" and ", " 和 ").join(map(repr, names)) + f" {error}"
 
 
 def _check_parallel(table: Table, frame: pl.DataFrame, origins: Mapping[str, str]) -> None:

@@ -20,6 +20,7 @@ MAX_DOCUMENT_BYTES = 1 << 30
 MAX_LINE_BYTES = 64 << 20
 BLOCK_BYTES = 4 << 20
 
+_INSIDE_CHARACTERS = bytes(range(0x30, 0x100))
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb2312", "gb18030", "cp1252"]
 
 
@@ -101,16 +102,17 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 def _detect_encoding(head: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    if len(head) == BLOCK_BYTES and b"\0" not in head:  # do not end in the middle of a character
-        head = head.rstrip(bytes(range(0x30, 0x100)))
+    wide = b"\0" in head
+    if len(head) == BLOCK_BYTES:  # do not end in the middle of a character
+        head = head[: (head.rfind(b"\n", 0, -1) | 1) + 1 or None] if wide else head.rstrip(_INSIDE_CHARACTERS)
     matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     # The library ranks by how natural the text looks, and so misjudges about 1% of small UTF-8 files.
     # Bytes hardly ever fit the strict encodings by chance, so those come first.
     possible = {name for match in matches for name in match.could_be_from_charset}
     best = matches.best()
-    if not best or ("utf_8" in possible and b"\0" not in head):
+    if not best or ("utf_8" in possible and not wide):
         return "utf-8"
-    return "gb18030" if "gb2312" in possible and b"\0" not in head else best.encoding
+    return "gb18030" if "gb2312" in possible and not wide else best.encoding
 
 
 def line_blocks(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:

@@ -25,11 +25,15 @@ def count_known(row: Row, expects: Expects) -> int:
 
 
 def header_index(rows: Sequence[Row], expects: Expects) -> int:
-    """The first row with an expected name, or else the first that is as full as most rows are."""
+    """The row with the expected names, or else the first that is as full as most rows are."""
     counts = [len(filled(row)) for row in rows]
-    named = [index for index, row in enumerate(rows) if count_known(row, expects)]
-    if named:
-        return next((index for index in named if counts[index] > 1), named[0])
+    header, most = None, 0
+    for index, row in enumerate(rows):
+        # A title such as `Input, Output` has known names too, but fewer, and fewer cells.
+        if (known := count_known(row, expects)) > most and (header is None or counts[index] > counts[header]):
+            header, most = index, known
+    if header is not None:
+        return header
     usual = Counter(filter(None, counts)).most_common(1)[0][0]
     # One less will do in a wide table: pandas leaves the name of its index blank.
     return next(index for index, count in enumerate(counts) if count >= max(usual - 1, min(usual, 2)))
@@ -52,7 +56,7 @@ def under_header(grid: Table, header: Row) -> Table:
         pl.col(c).eq_missing(h) for c, h in zip(cells.columns, header, strict=True) if h
     )
     keep = cells.select(pl.any_horizontal(pl.all().is_not_null()) & ~repeat).to_series()
-    return replace(grid, frame=frame.filter(keep), numbers=grid.numbers.filter(keep))
+    return replace(grid, frame=frame).filter(keep)
 
 
 def repeated_column(source: str, name: str) -> InputError:

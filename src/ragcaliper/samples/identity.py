@@ -15,7 +15,7 @@ def with_ids(samples: pl.DataFrame) -> pl.DataFrame:
         samples = samples.select(pl.lit(None, pl.String).alias("id"), pl.all())
     if not samples["id"].has_nulls():
         return samples
-    keys = samples.select(_key(samples)).to_series()
+    keys = samples.with_columns(id=_key(samples))["id"]
     digests = [
         hashlib.sha256(key).hexdigest()[:12]
         for start in range(0, len(keys), BATCH_ROWS)
@@ -29,7 +29,7 @@ def with_ids(samples: pl.DataFrame) -> pl.DataFrame:
 
 
 def _key(samples: pl.DataFrame) -> pl.Expr:
-    parts = {"question": pl.lit(""), "history": pl.lit(""), "user": pl.col("id").str.head(0).fill_null("")}
+    parts = dict.fromkeys(("question", "history", "user"), pl.lit(""))
     for name in parts.keys() & samples.columns:
         part = pl.col(name)
         if name == "history":

@@ -27,12 +27,13 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
 _WORDS = {"None": None, "null": None, "nan": None, "True": True, "true": True, "False": False, "false": False}
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.0|\.[0-9]*[1-9])?")
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}
 _PAIR = object()
 
 
 class Bare(str):
-    """An item without quotation marks, such as a number. It keeps its spelling."""
+    """An item without quotation marks that is not a plain number: `007`, `d1`."""
 
     __slots__ = ()
 
@@ -65,7 +66,11 @@ def _value(text: str, start: int, depth: int) -> tuple[Any, int]:
         return _container(text, token["open"], token.end(), depth + 1)
     if token["text"]:
         return _unquote(token["text"]), token.end()
-    return _PAIR if token["pair"] else _WORDS.get(token["word"], Bare(token["word"])), token.end()
+    return _PAIR if token["pair"] else _word(token["word"]), token.end()
+
+
+def _word(word: str) -> Any:
+    return from_json(word) if _NUMBER.fullmatch(word) else _WORDS.get(word, Bare(word))
 
 
 def _container(text: str, opener: str, position: int, depth: int) -> tuple[Any, int]:

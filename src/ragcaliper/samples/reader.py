@@ -9,8 +9,9 @@ import polars as pl
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples.aliases import KNOWN_NAMES, Plan, plan_columns
-from ragcaliper.samples.cells import read_cell
+from ragcaliper.samples import doubts
+from ragcaliper.samples.aliases import KNOWN_NAMES, Plan, plan_columns, without_outputs
+from ragcaliper.samples.cells import read_cell, reconcile
 from ragcaliper.samples.dialects import is_our_export, standardise
 from ragcaliper.samples.fields import PARALLEL, disagreement, field_series, not_parallel, read_fields
 from ragcaliper.samples.identity import version_of, with_ids
@@ -50,15 +51,21 @@ def read_samples(
     """
     chosen = columns or {}
     original = read_table(source, encoding=encoding, expect=KNOWN_NAMES | set(filter(None, chosen.values())))
+    exported = is_our_export(original)
     table = standardise(original, _whole_columns(original, chosen))
-    plan = plan_columns(table.frame.columns, chosen, table.source, with_target=with_target)
+    plan = plan_columns(table.frame.columns, chosen, table.source)
+    if not exported:
+        table = doubts.without_remarks(table, plan)
+    if with_target:
+        plan = without_outputs(plan, may_be_gold=not exported)
     fields, mapping = read_fields(table, plan.fields)
     _check_usable(table, fields, plan, with_target)
-    fields, notes = _blank_outputs(table, fields, mapping, is_our_export(original))
+    fields, notes = doubts.with_empty_outputs(table, fields, mapping, exported=exported)
+    notes += doubts.broken_lists(table, fields, mapping)
+    notes += doubts.replaced_outputs(table, plan, mapping) if with_target else []
     samples = with_ids(fields).with_columns(read_tags([table.frame[name] for name in plan.tags], is_metric))
     _check_ids(table, samples["id"], mapping.get("id"))
-    warnings = (*table.warnings, *notes, *_target_notes(table, plan), *_broken_lists(table, fields, mapping))
-    return Dataset(samples, table.source, mapping, version_of(samples), warnings)
+    return Dataset(samples, table.source, mapping, version_of(samples), (*table.warnings, *notes))
 
 
 def _whole_columns(table: Table, chosen: Mapping[str, str]) -> set[str]:
@@ -74,7 +81,7 @@ def _check_usable(table: Table, fields: pl.DataFrame, plan: Plan, with_target: b
     judged_retrieval = "contexts" in found and found & {"reference", "evidence"}
     if "question" in found or (not with_target and (found & _SUBJECTS or judged_retrieval)):
         return
-    if "question" in plan.fields:
+    if plan.fields.get("question"):
         name = plan.fields["question"][0]
         problem = tr(f"{table.source}: the column {name!r} is blank.", f"{table.source}：{name!r} 列是空的。")
     else:
@@ -86,42 +93,6 @@ def _check_usable(table: Table, fields: pl.DataFrame, plan: Plan, with_target: b
     raise InputError(problem + fix)
 
 
-def _blank_outputs(
-    table: Table, fields: pl.DataFrame, mapping: Mapping[str, str], exported: bool
-) -> tuple[pl.DataFrame, list[str]]:
-    """A spreadsheet cannot tell empty from unknown, and to skip an empty output would flatter.
-
-    So a blank answer is an empty one, and a blank among contexts in plain text is an empty retrieval. Among
-    lists, where empty is `[]`, it stays unknown.
-    """
-    notes = []
-    for field in ("answer", "contexts"):
-        if table.kind == "typed" or field not in mapping:
-            continue
-        blank = fields[field].is_null()
-        if "target_error" in mapping:
-            blank &= fields["target_error"].is_null()
-        if exported:  # only an answer that was there has been checked for refusal
-            blank &= table.frame["refusal_rate"].is_not_null() if "refusal_rate" in table.frame else False
-        if field == "contexts" and _holds_lists(table.frame[mapping[field]]):
-            continue
-        if blank.any():
-            empty = pl.lit("" if field == "answer" else [], FIELDS[field])
-            fields = fields.with_columns(pl.when(blank).then(empty).otherwise(field).alias(field))
-            where, count = table.where(blank.arg_true()[0], mapping[field]), blank.sum()
-            notes.append(
-                tr(
-                    f"{where}: a blank cell is scored as an empty output. Such rows: {count}.",
-                    f"{where}：空白单元格按“输出为空”评分。这样的行共有 {count} 行。",
-                )
-            )
-    return fields, notes
-
-
-def _holds_lists(cells: pl.Series) -> bool:
-    return cells.dtype != pl.String or cells.str.contains(r"(?s)^\s*\[.*\]\s*$").any()
-
-
 def _check_ids(table: Table, ids: pl.Series, column: str | None) -> None:
     for index in (~ids.is_first_distinct()).arg_true().head(1):
         first = table.numbers[(ids == ids[index]).arg_true()[0]]
@@ -131,35 +102,6 @@ def _check_ids(table: Table, ids: pl.Series, column: str | None) -> None:
             f"ID {ids[index]!r} 与第 {first} 行重复。请保证 ID 唯一，或加上 --column id= 改为根据问题生成。",
         )
         raise table.error(index, column, problem)
-
-
-def _target_notes(table: Table, plan: Plan) -> list[str]:
-    names = ", ".join(repr(name) for name in plan.ignored if not table.frame[name].is_null().all())
-    note = tr(
-        f"{table.source}: the target supplies the outputs, so these columns are not read: {names}.",
-        f"{table.source}：输出由被测应用给出，因此不读取这些列：{names}。",
-    )
-    return [note] if names else []
-
-
-def _broken_lists(table: Table, fields: pl.DataFrame, mapping: Mapping[str, str]) -> list[str]:
-    """Cells that begin like a list and are not one, as when Excel cuts a cell at 32,767 characters."""
-    notes = []
-    for field in ("contexts", "reference", "evidence"):
-        if field in mapping and (cells := table.frame[mapping[field]]).dtype == pl.String:
-            first = fields[field].list.first()
-            broken = (first.str.contains(r"""^\s*\[\s*(['"]|\{['"])""") & (first == cells)).arg_true()
-            for index in broken.head(1):
-                where = table.where(index, mapping[field])
-                notes.append(
-                    tr(
-                        f"{where}: this begins like a list but is not one, so it is read as one text. "
-                        f"Was it cut short? Such rows: {len(broken)}.",
-                        f"{where}：开头像列表但并不完整，已按一段文本读取。是否被截断了？"
-                        f"这样的行共有 {len(broken)} 行。",
-                    )
-                )
-    return notes
 
 
 @lru_cache(maxsize=256)
@@ -179,10 +121,12 @@ def sample_from(mapping: Mapping[str, Any]) -> Sample:
                 found = read_cell(field, row[name])
             except (ValueError, TypeError, RecursionError) as error:
                 raise InputError(f"{name!r}{tr(': ', '：')}{error}") from error
-            if (value := found.pop(field, None)) is not None and own.setdefault(field, value) != value:
-                raise InputError(disagreement(field, names[0], name))
+            try:
+                own[field] = reconcile(field, own.get(field), found.pop(field, None))
+            except ValueError as error:
+                raise InputError(disagreement(names, error)) from error
             brought |= found
-    fields = brought | own
+    fields = brought | {field: value for field, value in own.items() if value is not None}
     for field, other in PARALLEL.items():
         items, wanted = fields.get(field), fields.get(other)
         if items is not None and wanted is not None and len(items) != len(wanted):

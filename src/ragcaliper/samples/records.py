@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples import files, regular
+from ragcaliper.samples.sample import FIELDS, Sample
 from ragcaliper.samples.table import (
     Expects,
     Table,
@@ -108,6 +109,8 @@ def from_rows(rows: Iterable[tuple[int, Any]], source: str, unit: Unit = "row") 
 
 
 def _record(row: Any, where: str) -> dict[Any, Any]:
+    if isinstance(row, Sample):
+        return {field: getattr(row, field) for field in FIELDS} | dict(row.tags)
     record = plain(row)
     if not isinstance(record, dict):
         shown = (as_text(row) or "null")[:40]

@@ -52,7 +52,7 @@ def delimited(block: bytes, separator: str, width: int) -> pl.DataFrame | None:
     if not 1 < width <= _MAX_COLUMNS or len(block) < WORTHWHILE_BYTES or not separator.isascii():
         return None
     mark = rf"\x{ord(separator):02x}"
-    cell = rf'(?:"(?:[^"]|"")*"|[^" \r\n\x{{feff}}{mark}][^"\r\n{mark}]*|)'
+    cell = rf'(?:"(?:[^"\r]|\r\n|"")*"|[^"\r\n\x{{feff}}{mark}][^"\r\n{mark}]*|)'
     text = pl.Series([block]).cast(pl.String)
     if not text.str.contains(rf"\A(?:{cell}(?:{mark}{cell}){{{width - 1}}}\r?\n)+\z").item():
         return None

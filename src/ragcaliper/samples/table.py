@@ -5,11 +5,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, time
 from functools import lru_cache
 from itertools import chain, islice
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import polars as pl
 
@@ -53,6 +53,9 @@ class Table:
     def error(self, index: int, column: str | None, problem: str) -> InputError:
         return InputError(self.where(index, column) + tr(": ", "：") + problem)
 
+    def filter(self, keep: pl.Series) -> Self:
+        return replace(self, frame=self.frame.filter(keep), numbers=self.numbers.filter(keep))
+
     def find(self, *names: str) -> str | None:
         """The column called by the first of `names` that is there, whatever its case and spacing."""
         columns = {name_key(column): column for column in reversed(self.frame.columns)}
@@ -68,6 +71,12 @@ class Table:
 def place(source: str, number: int, unit: Unit = "row", column: str | None = None) -> str:
     row = tr(f"{source}, {unit} {number}", f"{source} 第 {number} 行")
     return row if column is None else tr(f"{row}, column {column!r}", f"{row}的 {column!r} 列")
+
+
+def noted(where: str, what: str, rows: int) -> str:
+    """A warning that names the first of the rows it is about."""
+    more = tr(f" ({rows:,} such rows)", f"（共 {rows:,} 行）") if rows > 1 else ""
+    return tr(f"{where}: {what}{more}.", f"{where}：{what}{more}。")
 
 
 def missing_column(source: str, name: str, columns: Sequence[str]) -> str:
@@ -116,7 +125,7 @@ def plain(value: Any) -> Any:
     if is_missing(value):
         return None
     if hasattr(value, "tolist"):
-        return value.tolist()
+        return plain(value.tolist())
     if value.__class__ is pl.Series:
         return value.to_list()
     if isinstance(value, str | int | float | list | dict):

@@ -1,7 +1,9 @@
 """One way in for every table: a file in any of our formats, or a Python object."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +50,14 @@ def read_table(source: object, *, encoding: str | None = None, expect: Collectio
         table = _read_object(source, f"<{type(source).__name__}>", expects)
     if table.frame.is_empty():
         raise no_rows(table.source)
-    return table
+    return replace(table, frame=_with_plain_names(table.frame))
+
+
+def _with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
+    """polars takes `*` and `^a$` for patterns, so those go in brackets."""
+    frame = frame.clone()
+    frame.columns = [f"({name})" if re.fullmatch(r"(?s)\*|\^.*\$", name) else name for name in frame.columns]
+    return frame
 
 
 def _read_file(path: Path, encoding: str | None, expects: Expects) -> Table:
@@ -112,7 +121,11 @@ def _from_pandas(frame: Any, name: str) -> Table:
 
 def _from_frame(frame: pl.DataFrame, name: str) -> Table:
     check_width(name, frame.width)
-    return Table(pl.DataFrame(map(_simple, frame)), name, pl.int_range(1, frame.height + 1, eager=True))
+    return Table(
+        pl.DataFrame(map(_simple, _with_plain_names(frame))),
+        name,
+        pl.int_range(1, frame.height + 1, eager=True),
+    )
 
 
 def _simple(column: pl.Series) -> pl.Series:

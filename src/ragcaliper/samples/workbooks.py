@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from ragcaliper.language import tr
 from ragcaliper.samples import files
 from ragcaliper.samples.grids import HEAD_ROWS, count_known, filled, header_index, under_header
 from ragcaliper.samples.table import Expects, Table, no_rows
+
+MAX_CELLS = 100_000_000
 
 
 def read_workbook(path: Path, expects: Expects) -> Table:
@@ -53,14 +56,13 @@ def _sheets(path: Path) -> list[tuple[str, pl.DataFrame]]:
     files.check_size(path, len(content), files.MAX_DOCUMENT_BYTES)
     try:
         if content.startswith(b"PK"):
-            unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-            files.check_size(path, unpacked, files.MAX_DOCUMENT_BYTES)
+            _check_extent(zipfile.ZipFile(io.BytesIO(content)), path)
         book = fastexcel.read_excel(content)
         sheets = [
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
         ]
         return [(sheet.name, sheet.to_polars()) for sheet in sheets if sheet.visible == "visible"]
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             tr(
@@ -68,3 +70,24 @@ def _sheets(path: Path) -> list[tuple[str, pl.DataFrame]]:
                 f"{path} 无法作为工作簿打开（{cause}）。请重新另存为不带密码的 .xlsx 文件。",
             )
         ) from error
+
+
+def _check_extent(archive: zipfile.ZipFile, path: Path) -> None:
+    """The parser makes room for every cell up to the farthest one, and ends the process if it cannot."""
+    files.check_size(path, sum(part.file_size for part in archive.infolist()), files.MAX_DOCUMENT_BYTES)
+    for name in archive.namelist():
+        with archive.open(name) as part:
+            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', part.read(4096))
+        if not corner:
+            continue
+        width = sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(corner[1])))
+        if width * int(corner[2]) > MAX_CELLS:
+            cell = (corner[1] + corner[2]).decode()
+            raise InputError(
+                tr(
+                    f"A sheet of {path} reaches to cell {cell}, past the limit of {MAX_CELLS:,} cells. "
+                    "Copy the table into a new workbook.",
+                    f"{path} 的一个工作表延伸到了 {cell} 单元格，超过了 {MAX_CELLS:,} 个单元格的上限。"
+                    "请把表格复制到新的工作簿中。",
+                )
+            )
