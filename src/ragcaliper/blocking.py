@@ -19,7 +19,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         pass
     else:
         return _wait_in_thread(work)
-    return asyncio.run(work)
+    return asyncio.run(_then_leave_threads(work))
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
@@ -32,11 +32,18 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     return call
 
 
+async def _then_leave_threads(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        return await work
+    finally:  # a closing loop waits for its executor, where a call that timed out may hang for ever
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+
+
 def _wait_in_thread(work: Coroutine[Any, Any, T]) -> T:
     started: Future[asyncio.Task[T]] = Future()
 
     async def main() -> T:
-        task = asyncio.create_task(work)
+        task = asyncio.create_task(_then_leave_threads(work))
         started.set_result(task)
         return await task
 

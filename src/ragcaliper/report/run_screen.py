@@ -10,6 +10,7 @@ from rich.text import Text
 from ragcaliper.language import tr
 from ragcaliper.report import cases, wording
 from ragcaliper.report.terminal import clean, console, plain, table
+from ragcaliper.report.usage import usage_in_words
 from ragcaliper.report.wording import interval, number
 from ragcaliper.results.run import Case, Run
 from ragcaliper.results.summary import PERCENTILES
@@ -37,6 +38,8 @@ def print_run(run: Run) -> None:
     ]
     if said := wording.remarks(run):
         blocks.append(Group(*(plain(words, TONES[tone], limit=400) for words, tone in said)))
+    if "calls" in run.info.usage:
+        blocks.append(plain(usage_in_words(run.info.usage), "dim"))
     if worst := cases.worst_positions(run, _WORST):
         blocks.append(
             Text(tr("Worst samples; words at fault are in « »", "最差的样本（« » 内为有问题的词句）"), "bold")
