@@ -1,5 +1,6 @@
 """The `ragcaliper` command. Its modules parse, call and show; each loads only when its command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,7 @@ _GRACE_SECONDS = 5
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # else it walks every library again and again as they load: a fifth of the time
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # an old console cannot show every character
@@ -24,6 +26,7 @@ def main() -> NoReturn:
     watchdog = threading.Timer(_GRACE_SECONDS, os._exit, [code])
     watchdog.daemon = True
     watchdog.start()
+    gc.freeze()
     sys.exit(code)
 
 
