@@ -41,9 +41,8 @@ def print_run(run: Run) -> None:
     if "calls" in run.info.usage:
         blocks.append(plain(usage_in_words(run.info.usage), "dim"))
     if worst := cases.worst_positions(run, _WORST):
-        blocks.append(
-            Text(tr("Worst samples; words at fault are in « »", "最差的样本（« » 内为有问题的词句）"), "bold")
-        )
+        key = tr("; words at fault are in « »", "（« » 内为有问题的词句）") if run.summary.refusals else ""
+        blocks.append(Text(tr("Worst samples", "最差的样本") + key, "bold"))
         blocks += [brief(run, case) for case in run.cases(worst)]
     print_blocks(blocks)
 
@@ -187,6 +186,9 @@ def _fields(case: Case, limit: int | None = None) -> Table:
     for label, ids in (("relevant_ids", sample.relevant_ids), ("retrieved_ids", sample.retrieved_ids)):
         if ids is not None and (limit is None or sample.answer is None):
             grid.add_row(label, plain(", ".join(ids), limit=limit and 80))
+    if sample.relevant_ranks is not None:
+        ranks = ", ".join(str(rank or "–") for rank in sample.relevant_ranks)
+        grid.add_row(tr("Their ranks", "所在名次"), plain(ranks, limit=limit and 80))
     return grid
 
 
