@@ -49,11 +49,10 @@ def _ids(candidate: re.Match[str], known: Collection[str]) -> tuple[str, ...]:
     for item in _SEPARATOR.split(inside):
         label = None if item in known else _LABELLED.match(item)
         name = item[label.end() :] if label else item
+        named = _NAME.fullmatch(name) or (label and ":" in label[0] and re.fullmatch(r"\S+", name))
         if name not in known and (run := _RANGE.fullmatch(name)):
             ids += map(str, range(int(run[1]), int(run[2]) + 1))
-        elif name in known or _POSITION.fullmatch(name) or (_NAME.fullmatch(name) and not candidate["link"]):
-            ids.append(name)
-        elif label and ":" in label[0] and re.fullmatch(r"\S+", name):
+        elif name in known or _POSITION.fullmatch(name) or (named and not candidate["link"]):
             ids.append(name)
         else:
             return ()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ragcaliper.text import discourse
+from ragcaliper.text import discourse, refusals
 from ragcaliper.text.markup import BLANK, bullet_length, cells, is_table_rule, unmarked
 from ragcaliper.text.script import fold
 from ragcaliper.text.splitting import Piece, bounded, clauses, lines, sentences_in
@@ -58,7 +58,8 @@ def declines(text: str) -> bool:
 
 
 def _read(text: str) -> tuple[list[Statement], bool]:
-    stated, refuses = [], False
+    stated: list[Statement] = []
+    refuses = False
     for found in _candidates(text):
         parts = [found] if isinstance(found, Statement) else _sorted_out(text, *found)
         refuses |= None in parts
@@ -110,24 +111,30 @@ def _facts_in_lead(lead_in: Piece) -> list[Piece]:
 
 def _sorted_out(text: str, sentence: Piece, heading: str) -> list[Statement | None]:
     """The statements in a sentence, and a None for each refusal."""
-    folded = fold(sentence.text)
-    parts = sentence.cut(discourse.contrasts(folded)) if _refuses(sentence) else [sentence]
+    parts = sentence.cut(refusals.turns(fold(sentence.text))) if _refuses(sentence) else [sentence]
     if len(parts) > 1 and not any(map(_refuses, parts)):
         return [None]
     found: list[Statement | None] = []
     for part in parts:
-        rest = part.part(discourse.preamble_length(fold(part.text)))
+        rest = part.part(discourse.preamble_length(fold(part.text.replace(BLANK, " "))))
         if _refuses(part):
             found.append(None)
-        elif not discourse.is_chatter(fold(_said(rest)).removesuffix(" but").removesuffix("但")):
-            kept = [(c, at) for at, c in enumerate(rest.text, rest.start) if c != BLANK]
-            claims = tuple(_as_written(text, clause) for clause in clauses(rest))
-            found.append(Statement("".join(c for c, _ in kept), [at for _, at in kept], claims, heading))
+        elif not discourse.is_chatter(fold(_said(rest))):
+            found += _statement(text, rest, heading)
     return found
 
 
+def _statement(text: str, sentence: Piece, heading: str) -> list[Statement]:
+    pointing = {at for each in discourse.pointers(fold(sentence.text.replace(BLANK, " "))) for at in each}
+    kept = [at for at, character in enumerate(sentence.text) if character != BLANK and at not in pointing]
+    wording = "".join(sentence.text[at] for at in kept)
+    claims = tuple(_as_written(text, clause) for clause in clauses(sentence))
+    offsets = [sentence.start + at for at in kept]
+    return [Statement(wording, offsets, claims, heading)] if any(map(str.isalnum, wording)) else []
+
+
 def _refuses(piece: Piece) -> bool:
-    return discourse.is_refusal(fold(_said(piece)))
+    return refusals.is_refusal(fold(_said(piece)))
 
 
 def _row(text: str, header: list[Piece], row: list[Piece]) -> Iterator[Statement]:
@@ -148,4 +155,11 @@ def _said(piece: Piece) -> str:
 def _as_written(text: str, piece: Piece) -> Piece:
     seen = _SEEN.search(piece.text)
     start, end = (piece.start + seen.start(), piece.start + seen.end()) if seen else (piece.start, piece.end)
+    # Emphasis that opens or closes inside the piece keeps its other half.
+    if text.count("**", start, end) % 2:
+        start, end = (
+            (start - 2, end)
+            if text.endswith("**", 0, start)
+            else (start, end + 2 * text.startswith("**", end))
+        )
     return Piece(text[start:end], start, end)

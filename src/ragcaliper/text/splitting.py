@@ -8,7 +8,7 @@ from itertools import pairwise
 from ragcaliper.text.script import HAN, width
 
 # A line goes on past a break where a long line stops in the middle of an English sentence, as in a PDF.
-_LINE = re.compile(r"(?:[^\n\r]{50,}[a-z,] ?\r?\n(?=[a-z]{2}))*[^\n\r\u2028\u2029]+")
+_LINE = re.compile(r"(?:[^\n\r]{40,}[a-z,] ?\r?\n(?=[a-z]{2}))*[^\n\r\u2028\u2029]+")
 _WORD = re.compile(r"\w")
 _MISSED_END = re.compile(rf"；|(?<=[{HAN}])[;!?](?![”」\"）)!?])|(?<=[{HAN}])\.(?=[{HAN}])")
 _LIST_NUMBER = re.compile(r"\W*\d{1,2}\.")
@@ -18,8 +18,10 @@ _CLAUSE_END = re.compile(
 )
 _DEPENDENT = re.compile(
     r"\W*(?:(?:if|when|although|though|while|because|since|after|before|once|unless|to|in|on|at|for|by"
-    r"|according)\b|如果|若|假如|倘若|只要|只有|除非|一旦|虽然|尽管|即使|无论|不论|由于|因为|为了|随着|根据|据|当(?![地前])"
-    r"|对于|关于|除了|作为|自从|截至|通过)|.*(?:时|后|前|中|下|来说|而言|方面|以来|期间|表示|指出|认为|显示|[说称])[，,]\s*$",
+    r"|according)\b|如[果有需遇]|若|假如|倘若|只要|只有|除非|一旦|虽然|尽管|即使"
+    r"|无论|不论|由于|因为|为了|随着|根据|据|当(?![地前])"
+    r"|对于|关于|除了|作为|自从|截至|通过)|.*(?:时|后|前|中|下|来说|而言|方面|以来"
+    r"|期间|表示|指出|认为|显示|[说称])[，,]\s*$",
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"\([^()]*\)|（[^（）]*）|“[^“”]*”|「[^「」]*」|《[^《》]*》")

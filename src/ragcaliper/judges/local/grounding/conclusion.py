@@ -37,7 +37,7 @@ class Examination(TypedDict):
 
 
 def conclude(raw: Examination, threshold: float = 0.5) -> Grounding:
-    """A claim is supported when its probability reaches `threshold`; a text is as sound as its weakest claim."""
+    """A claim is supported from `threshold` up, and a text is as sound as its weakest claim."""
     claims = tuple(_claim(finding, threshold) for finding in raw["claims"])
     weakest = min((claim.probability for claim in claims), default=1.0)
     return Grounding(claims, _centred(weakest, threshold), raw["declines"])

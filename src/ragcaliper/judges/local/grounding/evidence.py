@@ -19,13 +19,15 @@ Query = Mapping[str, float]
 """Keys, and how much it counts to find each."""
 
 _POINTS_BACK = re.compile(
-    r"\W*(?:(?:also|however|then|later|additionally|in \d+),? )?(?:he|she|it|they|his|her|its|their|this|these|those)\b"
+    r"\W*(?:(?:also|however|then|later|additionally|in \d+),? )?"
+    r"(?:he|she|they|his|her|its|their|this|these|those|it(?!(?:'s| is) (?:\w+ ){1,2}(?:to|that|noting)\b))\b"
     r"|\W*(?:(?:此外|另外|同时|随后|但是?|而且?)，?)?(?:[他她它该这此]|其(?![他它次实]))"
 )
 _SHORTLIST = 48
 _FOUND_AGAIN = 0.25
 """What a key is still worth once a chosen piece has it."""
 _WORTH_SHOWING = 0.07
+_SMALLEST = 6
 _POOR_COVER = 0.5
 _TOO_FAR = 0.5
 
@@ -112,13 +114,12 @@ class Index:
         bonus = _bonuses(search, scale=max(sum(weights.values()), 2))
         chosen: list[int] = []
         floor = 0.0
-        while held:
+        while held and (not chosen or budget > _SMALLEST):
             gains = {at: sum(map(weights.__getitem__, keys)) + bonus.get(at, 0) for at, keys in held.items()}
             best = max(gains, key=lambda at: gains[at] / (60 + cost(at)))
             keys = held.pop(best)
-            if chosen and gains[best] <= floor:
-                break
-            if chosen and (cost(best) > budget or self._repeats(best, chosen)):
+            idle = gains[best] <= floor * min(cost(best), 30) / 30
+            if chosen and (idle or cost(best) > budget or self._repeats(best, chosen)):
                 continue
             floor = floor or _WORTH_SHOWING * gains[best]
             for at in self._with_antecedent(best, chosen, budget - cost(best), cost):

@@ -1,4 +1,4 @@
-"""Reads each statement of a text against its evidence. The result is plain JSON, with no threshold applied."""
+"""Reads each statement of a text against its evidence. The result is JSON, with no threshold applied."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

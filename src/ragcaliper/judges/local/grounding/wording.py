@@ -17,13 +17,21 @@ _MONTH = re.compile(
 )
 _HOUR = re.compile(r"(?<![\d:.])(\d{1,2})(?::\d|\s?[点时]|\s?[ap]\.?m\b)")
 _LATIN_NEIGHBOURS = re.compile(r"\b([a-z]+)(?=[ -]([a-z]+))")
+_LABEL = re.compile(
+    r"\b(?:(?:first|second|third|provided|given) passages?|(?:passage"
+    r"|document)s? \d(?:,? (?:and )?\d)*\b|passages)"
+    r"(?: (?:also )?(?:state|mention|provide|describe|suggest|explain|note|discusse|highlight)s?\b)?",
+    re.IGNORECASE,
+)
+"""An answer's name for its contexts is no part of what it claims."""
 _PREFIX = 4
 
 
 class Wording:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.words = words(text)
+        labels = {at for label in _LABEL.finditer(text) for at in range(*label.span())}
+        self.words = [word for word in words(text) if word.start not in labels]
         self.language = language_of(text)
 
     @cached_property
