@@ -2,10 +2,11 @@
 
 python -m benchmarks.reader [--rows 100000] [--formats jsonl,csv,parquet]
 
-pandas only parses: it decodes the lists of a CSV file, but maps, checks and hashes nothing.
+pandas only parses: it decodes the lists of a spreadsheet, but maps, checks and hashes nothing.
 """
 
 import argparse
+import multiprocessing
 import random
 import subprocess
 import sys
@@ -29,7 +30,7 @@ PANDAS = {
     "jsonl": "pd.read_json(path, lines=True)",
     "csv": "pd.read_csv(path, converters={'contexts': json.loads, 'relevant_ids': json.loads})",
     "parquet": "pd.read_parquet(path)",
-    "xlsx": "pd.read_excel(path, converters={'contexts': json.loads, 'relevant_ids': json.loads})",
+    "xlsx": "pd.read_excel(path)[['contexts', 'relevant_ids']].map(json.loads)",
 }
 
 
@@ -51,7 +52,8 @@ def make_samples(rows: int) -> pl.DataFrame:
     )
 
 
-def write(samples: pl.DataFrame, path: Path) -> None:
+def write(rows: int, path: Path) -> None:
+    samples = make_samples(rows)
     if path.suffix == ".jsonl":
         return samples.write_ndjson(path)
     if path.suffix == ".parquet":
@@ -79,7 +81,10 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for name in options.formats.split(","):
-            write(make_samples(options.rows), path := Path(folder, f"samples.{name}"))
+            path = Path(folder, f"samples.{name}")
+            # In another process, since a child inherits its parent's peak memory.
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                pool.apply(write, (options.rows, path))
             line = f"{name:8} {path.stat().st_size / 2**20:6.0f} MB   ragcaliper {measure(OURS, path)}"
             if not options.ours_only:
                 program = MEASURE.format(imports="import json, pandas as pd", read=PANDAS[name])

@@ -1,6 +1,7 @@
 """What columns and cells mean."""
 
 import json
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -108,6 +109,12 @@ GRADED = {"relevant_ids": ["d1", "02"], "relevant_grades": [2.0, 0.0]}
 HISTORY = {"history": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]}
 
 
+@dataclass
+class Message:
+    type: str
+    content: str
+
+
 def document(id, text):
     return SimpleNamespace(page_content=text, metadata={"id": id}, id="made-up")
 
@@ -164,6 +171,7 @@ def node(id, text):
         ("latency", "1.250,5", {"latency": 1250.5}),
         ("latency", "１,２５０.５", {"latency": 1250.5}),
         ("history", [("a", "b")], HISTORY),
+        ("history", [Message("human", "a"), Message("ai", "b")], HISTORY),
         ("history", [{"type": "human", "content": "a"}, {"type": "ai", "content": "b"}], HISTORY),
     ],
 )
@@ -251,6 +259,11 @@ def test_tags_are_typed_without_loss(tmp_path):
     row = read_csv(tmp_path, text, is_metric=is_metric).samples.drop("id", "question").row(0, named=True)
     tags = {"zip": "007", "python": "3.10", "k": 5, "hard": True}
     assert row == tags | {"source.faithfulness": 0.5, "metadata.a": '{"b": 1}'}
+
+
+def test_tags_that_look_alike_are_one_slice():
+    samples = read_samples({"question": ["a", "b"], "topic": ["caf\xe9", "cafe\u0301 "]}).samples
+    assert samples["topic"].to_list() == ["caf\xe9"] * 2
 
 
 def test_fields_inside_inputs_and_outputs():

@@ -106,7 +106,7 @@ def number(value: Any) -> float | None:
     except ValueError:
         result = math.nan
     if not math.isfinite(result):
-        raise _expected("a number such as 1234.5", "数字（如 1234.5）", value)
+        raise _expected("a number such as 0.5", "数字（如 0.5）", value)
     return result
 
 

@@ -36,8 +36,10 @@ def document_id(item: Any) -> Any:
 
 def as_document(item: Any) -> dict[str, Any] | None:
     """`{id, text}` for a mapping or for a LangChain, LlamaIndex or Haystack document; else None."""
+    if type(item) is dict and len(item) == 2 and "id" in item and isinstance(item.get("text"), str):
+        return item
     node = _first(item, ("node",)) or item
-    if _first(node, ("role", "tool_calls")) is not None:  # a chat message has `content` too
-        return None
+    if _first(node, ("role",)) or _first(node, ("type",)) in ("human", "ai", "system"):
+        return None  # a chat message has `content` too
     text = node.get_content() if hasattr(node, "get_content") else _first(node, _TEXT_KEYS)
     return {"id": document_id(item), "text": text} if isinstance(text, str) else None

@@ -66,24 +66,30 @@ def utf8_chunks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     with open_bytes(path) as stream:
         head = stream.read(BLOCK_BYTES)
         encoding = encoding or _detect_encoding(head)
-        decoder, line, size = _decoder(encoding), 1, 0
+        decoder, size = _decoder(encoding), 0
         unchanged = codecs.lookup(encoding).name == "utf-8"
         for chunk in chain([head], iter(lambda: stream.read(BLOCK_BYTES), b""), [b""]):
+            needs_no_check = unchanged and chunk.isascii() and not decoder.getstate()[0]
             try:
-                text = decoder.decode(chunk, final=not chunk)
+                text = "" if needs_no_check else decoder.decode(chunk, final=not chunk)
             except UnicodeError as error:
-                line += chunk.count(b"\n", 0, getattr(error, "start", 0))
-                raise InputError(
-                    tr(
-                        f"{path}, line {line}: not {encoding} text. Name the encoding with --encoding.",
-                        f"{path} 第 {line} 行：不是 {encoding} 编码的文本。请用 --encoding 指定编码。",
-                    )
-                ) from error
+                raise _wrong_encoding(path, stream, size + getattr(error, "start", 0), encoding) from error
             data = chunk if unchanged else text.encode(errors="replace")
-            data = data if size else data.removeprefix(codecs.BOM_UTF8)
-            line, size = line + data.count(b"\n"), size + len(chunk)
-            check_size(path, size, MAX_FILE_BYTES)
-            yield data
+            check_size(path, size + len(chunk), MAX_FILE_BYTES)
+            yield data if size else data.removeprefix(codecs.BOM_UTF8)
+            size += len(chunk)
+
+
+def _wrong_encoding(path: Path, stream: io.BufferedIOBase, offset: int, encoding: str) -> InputError:
+    stream.seek(0)
+    before = (stream.read(min(BLOCK_BYTES, offset - start)) for start in range(0, offset, BLOCK_BYTES))
+    line = 1 + sum(chunk.count(b"\n") for chunk in before)
+    return InputError(
+        tr(
+            f"{path}, line {line}: not {encoding} text. Name the encoding with --encoding.",
+            f"{path} 第 {line} 行：不是 {encoding} 编码的文本。请用 --encoding 指定编码。",
+        )
+    )
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
@@ -112,17 +118,18 @@ def _detect_encoding(head: bytes) -> str:
     best = matches.best()
     if not best or ("utf_8" in possible and not wide):
         return "utf-8"
-    return "gb18030" if "gb2312" in possible and not wide else best.encoding
+    chinese = "gb2312" in possible or ("gb18030" in possible and "–".encode("gbk") in head)
+    return "gb18030" if chinese and not wide else best.encoding
 
 
 def line_blocks(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:
     """The same bytes, cut only at the ends of lines."""
     rest = b""
     for chunk in chunks:
-        rest += chunk
-        if end := (rest.rfind(b"\n") + 1 or rest.rfind(b"\r", 0, -1) + 1):
-            yield rest[:end]
-            rest = rest[end:]
+        if end := (chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1):
+            yield b"".join((rest, memoryview(chunk)[:end]))
+            rest = b""
+        rest += chunk[end:]
         if len(rest) > MAX_LINE_BYTES:
             raise InputError(
                 tr(

@@ -100,7 +100,7 @@ def from_rows(rows: Iterable[tuple[int, Any]], source: str, unit: Unit = "row") 
         names |= dict.fromkeys(chain.from_iterable(records))
         check_width(source, len(names))
         columns = [
-            _column(str(name), [record.get(name) for record in records], source, batch_numbers, unit)
+            checked_column(str(name), [record.get(name) for record in records], source, batch_numbers, unit)
             for name in names
         ]
         frames.append(pl.DataFrame(columns or None, height=len(batch)))
@@ -123,7 +123,9 @@ def _record(row: Any, where: str) -> dict[Any, Any]:
     return record
 
 
-def _column(name: str, values: Sequence[Any], source: str, numbers: Sequence[int], unit: Unit) -> pl.Series:
+def checked_column(
+    name: str, values: Sequence[Any], source: str, numbers: Sequence[int], unit: Unit
+) -> pl.Series:
     try:
         return column_of(name, values)
     except _UNSTORABLE:
@@ -146,7 +148,7 @@ def from_columns(columns: Mapping[Any, Sequence[Any]], source: str) -> Table:
             tr(f"{source}: the columns differ in length: {sizes}.", f"{source}：各列的长度不一致：{sizes}。")
         )
     numbers = range(1, max(sizes.values(), default=0) + 1)
-    series = [_column(str(name), values, source, numbers, "row") for name, values in columns.items()]
+    series = [checked_column(str(name), values, source, numbers, "row") for name, values in columns.items()]
     return Table(pl.DataFrame(series), source, pl.Series(numbers))
 
 

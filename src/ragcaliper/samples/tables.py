@@ -18,7 +18,6 @@ from ragcaliper.samples.table import (
     Expects,
     Table,
     check_width,
-    column_of,
     name_key,
     no_rows,
     plain,
@@ -99,7 +98,7 @@ def _read_object(source: Any, name: str, expects: Expects) -> Table:
         return records.from_document(document, name, expects)
     if hasattr(source, "column_names") and hasattr(source, "to_dict"):  # a Hugging Face Dataset
         return records.from_columns(source.to_dict(), name)
-    if hasattr(source, "__arrow_c_stream__"):
+    if hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
         return _from_frame(pl.DataFrame(source), name)
     if isinstance(source, Iterable) and not hasattr(source, "__dataclass_fields__"):
         return records.from_rows(enumerate(source, 1), name)
@@ -119,20 +118,21 @@ def _from_pandas(frame: Any, name: str) -> Table:
     return records.from_columns({label: column.tolist() for label, column in frame.items()}, name)
 
 
-def _from_frame(frame: pl.DataFrame, name: str) -> Table:
-    check_width(name, frame.width)
-    return Table(
-        pl.DataFrame(map(_simple, _with_plain_names(frame))),
-        name,
-        pl.int_range(1, frame.height + 1, eager=True),
-    )
+def _from_frame(frame: pl.DataFrame, source: str) -> Table:
+    check_width(source, frame.width)
+    columns = [_simple(column, source) for column in _with_plain_names(frame)]
+    return Table(pl.DataFrame(columns), source, pl.int_range(1, frame.height + 1, eager=True))
 
 
-def _simple(column: pl.Series) -> pl.Series:
+def _simple(column: pl.Series, source: str) -> pl.Series:
     """The column as one of the kinds that a Table holds."""
-    if column.dtype in (pl.String, pl.Boolean, pl.Int64, pl.Null, TEXTS):
+    if column.dtype in (pl.String, pl.Boolean, pl.Int64, pl.Null, TEXTS) or column.is_empty():
         return column
     if column.dtype.is_float():  # by way of text, so that a 32-bit 0.1 stays 0.1
         return column.cast(pl.String).cast(pl.Float64).fill_nan(None)
-    parts = (column.slice(start, BATCH_ROWS) for start in range(0, len(column) or 1, BATCH_ROWS))
-    return stack([column_of(column.name, part.to_list()).to_frame() for part in parts]).to_series()
+    parts = []
+    for start in range(0, len(column), BATCH_ROWS):
+        values = column.slice(start, BATCH_ROWS).to_list()
+        numbers = range(start + 1, start + 1 + len(values))
+        parts.append(records.checked_column(column.name, values, source, numbers, "row").to_frame())
+    return stack(parts).to_series()

@@ -52,7 +52,7 @@ def _typed(column: pl.Series, is_score: bool) -> pl.Series:
     if column.dtype == TEXTS:
         return text_column(column.name, column.to_list())
     if column.dtype == pl.String:
-        column = column.str.strip_chars().replace("", None)
+        column = column.str.normalize("NFC").str.strip_chars().replace("", None)
         if column.str.contains("^(?i:true|false)$").all():
             return column.str.to_lowercase() == "true"
         numbers = column.cast(pl.Float64, strict=False)

@@ -62,7 +62,16 @@ def _sheets(path: Path) -> list[tuple[str, pl.DataFrame]]:
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
         ]
         return [(sheet.name, sheet.to_polars()) for sheet in sheets if sheet.visible == "visible"]
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except InputError:
+        raise
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+    ) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             tr(
