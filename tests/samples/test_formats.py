@@ -117,6 +117,7 @@ FILES = {
     "plain.csv.gz": gzip.compress(delimited().encode()),
     "plain.xlsx": workbook(Rows=CELLS),
     "cover.xlsx": workbook(Cover=[["About", "this file"]], Rows=TITLES + CELLS),
+    "plain.parquet.gz": gzip.compress(parquet(pd.DataFrame(ROWS))),
     "plain.parquet": parquet(pd.DataFrame(ROWS)),
 }
 
