@@ -29,7 +29,7 @@ def demo(*, html: Path = FOLDER / "report.html", json: bool = False) -> int:
             "演示应用是一个共享单车的中英文客服，其中故意留了几处缺陷。",
         )
     )
-    result = evaluate(gold, target="ragcaliper.demo:answer", name="demo", by="kind")
+    result = evaluate(gold, target="ragcaliper.demo:answer", name="demo")
     code = output.deliver(result)
     note("\n" + _next_steps(gold.as_posix()), "")
     return code
