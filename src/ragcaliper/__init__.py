@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ragcaliper.errors import InputError as InputError
     from ragcaliper.errors import RagcaliperError as RagcaliperError
+    from ragcaliper.runs.baseline import save_baseline as save_baseline
+    from ragcaliper.runs.compare import compare as compare
+    from ragcaliper.runs.compare import compare_all as compare_all
     from ragcaliper.runs.evaluate import aevaluate as aevaluate
     from ragcaliper.runs.evaluate import arejudge as arejudge
     from ragcaliper.runs.evaluate import evaluate as evaluate
     from ragcaliper.runs.evaluate import rejudge as rejudge
+    from ragcaliper.runs.gate import gate as gate
     from ragcaliper.runs.repeat import arepeat as arepeat
     from ragcaliper.runs.repeat import repeat as repeat
     from ragcaliper.runs.result import Result as Result
     from ragcaliper.runs.result import load_run as load_run
     from ragcaliper.runs.retrieval import aevaluate_retrieval as aevaluate_retrieval
     from ragcaliper.runs.retrieval import evaluate_retrieval as evaluate_retrieval
+    from ragcaliper.runs.trend import trend as trend
     from ragcaliper.samples.sample import Sample as Sample
     from ragcaliper.samples.score import Score as Score
 
@@ -30,11 +35,16 @@ _HOMES = {
     "aevaluate_retrieval": "runs.retrieval",
     "arejudge": "runs.evaluate",
     "arepeat": "runs.repeat",
+    "compare": "runs.compare",
+    "compare_all": "runs.compare",
     "evaluate": "runs.evaluate",
     "evaluate_retrieval": "runs.retrieval",
+    "gate": "runs.gate",
     "load_run": "runs.result",
     "rejudge": "runs.evaluate",
     "repeat": "runs.repeat",
+    "save_baseline": "runs.baseline",
+    "trend": "runs.trend",
 }
 
 __all__ = list(_HOMES)

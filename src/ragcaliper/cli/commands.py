@@ -27,5 +27,16 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
             "show": ("runs:show", tr("Show a run, or one of its samples.", "查看一次评测或其中一个样本。")),
             "runs": ("runs:app", tr("List, export, import and delete runs.", "列出、导出、导入和删除评测。")),
         },
-        tr("Improve", "改进"): {},
+        tr("Improve", "改进"): {
+            "compare": (
+                "compare:compare",
+                tr("Did a change help? Compare runs.", "比较评测，看改动是否有效。"),
+            ),
+            "gate": ("gate:gate", tr("Fail CI when a run is not good enough.", "评测不达标时让 CI 失败。")),
+            "baseline": (
+                "gate:baseline",
+                tr("Save a run's scores for the gate.", "把评测分数存为门禁基线。"),
+            ),
+            "trend": ("compare:trend", tr("Show metrics across runs.", "查看指标随各次评测的变化。")),
+        },
     }

@@ -51,13 +51,22 @@ class Change:
 
     def detectable(self, critical: float) -> float:
         """The smallest change that a test with this critical value finds four times in five."""
-        weight = _standard_errors(critical) ** 2 / self.units
-        return (weight * self.step + math.sqrt((weight * self.step) ** 2 + 4 * weight * self.noise)) / 2
+        return self._standing_out(0, _standard_errors(critical))
+
+    def seen_beyond(self, threshold: float) -> float:
+        """The smallest change whose estimate exceeds `threshold` four times in five."""
+        return self._standing_out(threshold, _Z_POWER)
 
     def samples_needed(self, change: float, critical: float) -> int:
         """How many samples like these would make `change` detectable."""
         units = _standard_errors(critical) ** 2 * (self.noise + change * self.step) / change**2
         return math.ceil(units * self.pairs / self.units)
+
+    def _standing_out(self, threshold: float, errors: float) -> float:
+        """The change that lies so many of its own standard errors above `threshold`."""
+        weight = errors**2 / self.units
+        slope, variance = weight * self.step, self.noise + threshold * self.step
+        return threshold + (slope + math.sqrt(slope**2 + 4 * weight * variance)) / 2
 
 
 def _standard_errors(critical: float) -> float:

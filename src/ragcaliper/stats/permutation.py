@@ -28,13 +28,17 @@ class JointTest:
     p: Floats
     """For each metric."""
     critical: float
-    """How many standard errors the strongest metric must move to be significant."""
+    """How many standard errors the strongest metric must move to be significant at `alpha`."""
     units: int
     """The samples or clusters that changed at all. No p-value can be under 2 ** -units."""
 
 
 def joint_test(
-    differences: Floats, clusters: NDArray[Any] | None = None, *, one_sided: bool = False
+    differences: Floats,
+    clusters: NDArray[Any] | None = None,
+    alpha: float = ALPHA,
+    *,
+    one_sided: bool = False,
 ) -> JointTest:
     """Test each column for a mean other than 0 or, if `one_sided`, below 0. NaN marks a missing pair."""
     rows = _scaled_rows(differences, clusters)
@@ -52,7 +56,7 @@ def joint_test(
         p[column] = min(share, 2 * rivals * np.exp(-(max(seen[column], 0) ** 2) / 2))
     p[weakest_first[::-1]] = np.maximum.accumulate(p[weakest_first[::-1]])
     p[~rows.any(axis=0)] = 1
-    rank = int((1 - ALPHA) * len(strongest))
+    rank = int((1 - alpha) * len(strongest))
     return JointTest(p, float(np.partition(strongest, rank)[rank]), len(rows))
 
 
