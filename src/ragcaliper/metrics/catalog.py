@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.metrics import coverage, generation, ranking
+from ragcaliper.metrics import correctness, coverage, generation, ranking
 from ragcaliper.metrics.base import Metric, in_words
 from ragcaliper.settings import Settings
 
@@ -14,6 +14,8 @@ _FIXED: tuple[Metric, ...] = (
     generation.faithfulness,
     generation.groundedness,
     generation.answer_relevancy,
+    correctness.answer_correctness,
+    correctness.answer_similarity,
     generation.context_precision,
     generation.context_recall,
     generation.context_utilization,

@@ -156,7 +156,7 @@ def _fields(samples: pl.DataFrame) -> set[str]:
     """The fields that some sample has. An application that never answered is taken to owe the usual ones."""
     fields = {column.name for column in samples if column.null_count() < len(column)}
     if "target_error" in fields and not samples["target_error"].has_nulls():
-        fields |= {"answer", "contexts", "context_ids"}
+        fields |= {"answer", "contexts", "context_ids", "latency"}
     return fields
 
 
