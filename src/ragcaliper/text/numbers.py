@@ -29,8 +29,8 @@ _NUMBER = re.compile(
     rf"|\b(?P<english>(?:(?:{_TENS.replace(' ', '|')})[ -](?:{'|'.join(_UNITS.split()[1:10])})"
     rf"|{_SMALL_WORD})\b"
     rf"(?: (?:{_SCALE_WORD})\b(?:(?: and)?(?:[ -](?:{_SMALL_WORD})\b){{1,2}})?){{0,4}})"
-    rf"|(?:百分之(?=[{_DIGIT}十]))?(?P<chinese>[{_DIGIT}十](?:[{_DIGIT}十百万亿]|千(?![米克瓦卡焦]))*"
-    rf"(?:点[{_DIGIT}]+(?![{_DIGIT}十刻分]))?[万亿]?)"
+    rf"|(?:百分之(?=[{_DIGIT}十]))?(?P<chinese>[{_DIGIT}十](?:[{_DIGIT}十百万亿]|千(?![米克瓦卡焦])){{0,23}}"
+    rf"(?:点[{_DIGIT}]{{1,9}}(?![{_DIGIT}十刻分]))?[万亿]?)"
 )
 _COUNTED = re.compile(r"[年月日号天周岁元块点倍次人米吨楼层级]|个[月工小]|小时|分钟|公[里斤]")
 _IDIOM = re.compile(r"十分(?![钟之])|十足|零[售件食部钱]|四[处周川]|三明治|二维|五金|一点[也都儿]")

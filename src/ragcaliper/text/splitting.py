@@ -26,6 +26,8 @@ _DEPENDENT = re.compile(
 )
 _BRACKETED = re.compile(r"\([^()]*\)|（[^（）]*）|“[^“”]*”|「[^「」]*」|《[^《》]*》")
 _SHORTEST_CLAUSE = 18
+_LONGEST_LINE = 10_000
+"""sentencex takes quadratic time on some punctuation, so it gets no more than this at once."""
 _PAUSES = (re.compile(r"[.!?。！？；;]\W*(?=\D)"), re.compile(r"[，、：]|[,:]\s"), re.compile(r"\s"))
 
 
@@ -61,6 +63,10 @@ def sentences(text: str) -> list[Piece]:
 
 
 def sentences_in(line: Piece) -> list[Piece]:
+    return [sentence for part in bounded(line, _LONGEST_LINE) for sentence in _segmented(part)]
+
+
+def _segmented(line: Piece) -> list[Piece]:
     import sentencex
 
     # The English rules know the abbreviations, and Chinese punctuation too.

@@ -14,6 +14,7 @@ _NEEDED = 0.2
 _RIVAL = 0.55
 """A passage may suffice alone if it covers this share of what the best one does."""
 _RIVAL_IN_MEANING = 0.8
+_TWIN = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +25,8 @@ class Candidate:
     """The statement's search, kept to this passage."""
     used: bool
     """The statement was read with it, and the claim needs it."""
-    rival: bool
-    """It is not the first, and yet may suffice alone."""
+    in_doubt: bool
+    """Only reading it alone can tell whether it supports the claim."""
 
 
 def candidates(index: Index, inquiry: Inquiry, claim: Piece, shown: Sequence[int]) -> list[Candidate]:
@@ -45,13 +46,15 @@ def candidates(index: Index, inquiry: Inquiry, claim: Piece, shown: Sequence[int
         }
         covers = {passage: ([at], by_meaning.get(at, 0)) for passage, at in closest.items()}
     enough = (_RIVAL_IN_MEANING if by_meaning else _RIVAL) * max(weight for _, weight in covers.values())
+    runner_up = max((weight for passage, (_, weight) in covers.items() if passage != first), default=0)
     found = []
     for passage, (excerpts, weight) in covers.items():
         needed = [at for at in used if at in groups[passage]]
-        rival = passage != first and weight >= enough > 0
-        if needed or rival:
+        # The first passage is in doubt only beside a twin, which may be the one that is right.
+        in_doubt = runner_up >= _TWIN * weight > 0 if passage == first else weight >= enough > 0
+        if needed or in_doubt:
             within = Search(search.query, groups[passage], search.closeness)
-            found.append(Candidate(passage, needed or excerpts, within, bool(needed), rival))
+            found.append(Candidate(passage, needed or excerpts, within, bool(needed), in_doubt))
     return found
 
 

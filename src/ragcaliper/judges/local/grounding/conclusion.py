@@ -13,7 +13,7 @@ class Source(TypedDict):
     passage: int
     spans: list[tuple[int, int]]
     probability: float | None
-    """That this passage alone supports the claim; None if it had no rival and was not read alone."""
+    """That this passage alone supports the claim; None if it was not read alone."""
     used: bool
     """Whether it gave a needed part of the evidence that the claim was judged by."""
 
@@ -68,7 +68,8 @@ def _claim(finding: Finding, threshold: float) -> Claim:
 def _supporters(sources: list[Source], threshold: float) -> list[Source]:
     """The passages that each suffice; if none does, those that did together."""
     alone = [source for source in sources if (source["probability"] or 0) >= threshold]
-    return sorted(alone or [source for source in sources if source["used"]], key=lambda s: s["passage"])
+    used = [source for source in sources if source["used"] and (not alone or source["probability"] is None)]
+    return sorted(alone + used, key=lambda source: source["passage"])
 
 
 def _reason(verdict: Verdict, passages: list[int], faults: list[str]) -> str:

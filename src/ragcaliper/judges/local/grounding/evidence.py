@@ -26,8 +26,8 @@ _POINTS_BACK = re.compile(
 _SHORTLIST = 48
 _FOUND_AGAIN = 0.25
 """What a key is still worth once a chosen piece has it."""
-_WORTH_SHOWING = 0.07
-_SMALLEST = 6
+_WORTH_A_TOKEN = 0.07 / 30
+"""The least that a further excerpt must add for each token, as a share of what the first one gave."""
 _POOR_COVER = 0.5
 _TOO_FAR = 0.5
 
@@ -113,31 +113,28 @@ class Index:
         }
         bonus = _bonuses(search, scale=max(sum(weights.values()), 2))
         chosen: list[int] = []
-        floor = 0.0
-        while held and (not chosen or budget > _SMALLEST):
-            gains = {at: sum(map(weights.__getitem__, keys)) + bonus.get(at, 0) for at, keys in held.items()}
-            best = max(gains, key=lambda at: gains[at] / (60 + cost(at)))
-            keys = held.pop(best)
-            idle = gains[best] <= floor * min(cost(best), 30) / 30
-            if chosen and (idle or cost(best) > budget or self._repeats(best, chosen)):
-                continue
-            floor = floor or _WORTH_SHOWING * gains[best]
-            for at in self._with_antecedent(best, chosen, budget - cost(best), cost):
-                chosen.append(at)
-                budget -= cost(at)
-            weights |= {key: weights[key] * _FOUND_AGAIN for key in keys}
+        floor = -1.0
+        costs = {at: cost(at) for at in held}
+        while gains := {
+            at: gain
+            for at, keys in held.items()
+            if (gain := sum(map(weights.__getitem__, keys)) + bonus.get(at, 0)) > floor * min(costs[at], 30)
+            and (not chosen or costs[at] <= budget)
+        }:
+            best = max(gains, key=lambda at: gains[at] / (60 + costs[at]))
+            floor = floor if chosen else _WORTH_A_TOKEN * gains[best]
+            needed = not chosen and self._points_back(best) and cost(best - 1) <= (budget - costs[best]) / 2
+            new = [best, best - 1] if needed else [best]
+            chosen += new
+            budget -= sum(map(cost, new))
+            weights |= {key: weights[key] * _FOUND_AGAIN for key in held[best]}
+            said = {self.excerpts[at].wording.text for at in new}
+            held = {at: held[at] for at in gains if self.excerpts[at].wording.text not in said}
         return chosen
 
-    def _with_antecedent(
-        self, at: int, chosen: list[int], budget: int, cost: Callable[[int], int]
-    ) -> list[int]:
+    def _points_back(self, at: int) -> bool:
         excerpt = self.excerpts[at]
-        follows = at > 0 and self.excerpts[at - 1].passage == excerpt.passage
-        needed = not chosen and follows and points_back(excerpt.piece.text) and cost(at - 1) <= budget / 2
-        return [at, at - 1] if needed else [at]
-
-    def _repeats(self, at: int, chosen: list[int]) -> bool:
-        return any(self.excerpts[at].wording.text == self.excerpts[other].wording.text for other in chosen)
+        return at > 0 and self.excerpts[at - 1].passage == excerpt.passage and points_back(excerpt.piece.text)
 
     def _rarity(self, key: str) -> float:
         return math.log(1 + (len(self.excerpts) + 1) / len(self.holders.get(key, "?")))

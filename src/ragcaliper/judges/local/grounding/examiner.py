@@ -45,7 +45,6 @@ class Examiner:
         findings: list[Finding] = []
         for number, (claim, probability) in enumerate(zip(statement.claims, probabilities, strict=True)):
             found = candidates(self._pairing.index, inquiry, claim, pair.shown)
-            rivals = probability >= _HOPELESS and any(each.rival for each in found)
             findings.append(
                 {
                     "text": claim.text,
@@ -54,14 +53,14 @@ class Examiner:
                     "probability": probability,
                     "contradiction": round(logistic(logits.contradiction), 4),
                     "faults": fault_spans(inquiry, claim, pair, logits.faults, self._calibration.fault),
-                    "sources": [self._source(inquiry, number, each, rivals) for each in found],
+                    "sources": [self._source(inquiry, number, each, probability) for each in found],
                 }
             )
         return findings
 
-    def _source(self, inquiry: Inquiry, clause: int, candidate: Candidate, read_alone: bool) -> Source:
+    def _source(self, inquiry: Inquiry, clause: int, candidate: Candidate, together: float) -> Source:
         index, probability = self._pairing.index, None
-        if read_alone:
+        if candidate.in_doubt and together >= _HOPELESS:
             shown = index.choose(candidate.search, _ALONE_TOKENS, self._pairing.cost)
             probability = self._read(inquiry, shown, alone=True)[2][clause]
         pieces = [index.excerpts[at].piece for at in candidate.excerpts]
