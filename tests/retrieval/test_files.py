@@ -50,6 +50,9 @@ def test_files_as_people_save_them(save):
     [
         ("qrels.gz", gzip.compress(QRELS.encode())),
         ("test.tsv", "query-id\tcorpus-id\tscore\nq1\t文档1\t2\nq1\t007\t1\nq2\tNA\t1\n"),
+        ("test.tsv", '"score"\t"corpus-id"\t"query-id"\n2\t文档1\tq1\n1\t007\tq1\n1\tNA\tq2\n'),
+        ("test.tsv", QRELS.replace(" ", "\t")),
+        ("qrels", "query-id corpus-id score\n" + QRELS.replace(" 0 ", " ")),
         ("qrels.csv", "qid,doc_id,label\nq1,文档1,2\nq1,007,1\nq1,7,0\nq2,NA,1\n"),
         ("qrels.csv", "qid,doc_id\nq1,文档1\nq1,007\nq2,NA\n"),
         ("qrels.json", json.dumps({"q1": {"文档1": 2, "007": 1}, "q2": ["NA"]})),

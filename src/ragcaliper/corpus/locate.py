@@ -14,6 +14,7 @@ from functools import cached_property
 from itertools import accumulate, islice
 
 _NOT_LETTERS = re.compile(r"[\W_]+")
+_ASCII_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _BREAK = re.compile(r"[\n。！？!?：…]|[.:][\"'”’)]*\s")
 _SEED_BYTES = 12  # of UTF-8: twelve Latin letters, or four Chinese characters
 _TRIES_PER_SEED = 8  # bounds the work on text that repeats itself
@@ -102,7 +103,9 @@ def _fold(text: str) -> str:
 
 
 def _letters(text: str) -> str:
-    return _NOT_LETTERS.sub("", _fold(text))
+    # Deleting bytes is many times faster than the pattern, and is all that English needs.
+    rest = _fold(text).encode(errors="ignore").translate(None, _ASCII_NOT_LETTERS).decode()
+    return rest if rest.isascii() else _NOT_LETTERS.sub("", rest)
 
 
 def _covered(pieces: Iterable[Piece]) -> int:

@@ -13,7 +13,7 @@ from ragcaliper.language import tr
 from ragcaliper.samples.reader import Dataset
 
 _PLACEMENTS = pl.Schema(
-    {"fate": pl.String, "share": pl.Float64, "chunks": pl.List(pl.String), "cuts": pl.List(pl.Int64)}
+    {"fate": pl.String(), "share": pl.Float64(), "chunks": pl.List(pl.String), "cuts": pl.List(pl.Int64)}
 )
 
 

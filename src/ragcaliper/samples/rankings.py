@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -16,17 +17,18 @@ from ragcaliper.samples import files
 from ragcaliper.samples.table import Table, name_key, plain, text_column
 from ragcaliper.samples.tables import SUFFIXES, read_table
 from ragcaliper.samples.tags import read_tags, spread_objects
-from ragcaliper.samples.trec import GRADE_NAMES, read_trec
+from ragcaliper.samples.trec import GRADE_NAMES, QUERY_NAMES, read_trec
 
 Value = Literal["grade", "score"]
 
-QUERY_NAMES = ("query_id", "qid", "query", "问题id", "问题")
 _DOCUMENT_NAMES = ("doc_id", "docno", "document_id", "corpus_id", "chunk_id", "pid", "document", "文档id")
 _QUESTION_NAMES = ("question", "text", "query", "问题")
 _SCORE_NAMES = ("score", "得分", "分数")
 _RANK_NAMES = ("rank", "排名")
 _NAMES = (*QUERY_NAMES, *_DOCUMENT_NAMES, *_SCORE_NAMES, *_RANK_NAMES, *GRADE_NAMES)
-_TABLES = set(SUFFIXES) - {".txt", ".tsv"}
+_PLAIN = (".txt", ".tsv")
+"""Endings of both TREC files and tables."""
+_HEAD_BYTES = 1_000
 
 
 def read_pairs(source: Any, value: Value, encoding: str | None = None) -> pl.DataFrame:
@@ -37,7 +39,7 @@ def read_pairs(source: Any, value: Value, encoding: str | None = None) -> pl.Dat
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        if suffix not in _TABLES:
+        if suffix not in SUFFIXES or (suffix in _PLAIN and not _names_columns(path, encoding)):
             return read_trec(path, value, encoding)
         if suffix == ".json" and (nested := _json_object(path, encoding)) is not None:
             return _from_nested(nested, value, str(path))
@@ -82,6 +84,14 @@ def as_ids(column: pl.Series) -> pl.Series:
         column = text_column(column.name, column.to_list())
     ids = column.cast(pl.String).str.strip_chars()
     return ids.set(ids == "", None) if (ids == "").any() else ids
+
+
+def _names_columns(path: Path, encoding: str | None) -> bool:
+    """Whether a file begins with the header of a table, as BEIR's qrels do."""
+    head = next(files.utf8_chunks(path, encoding), b"")[:_HEAD_BYTES].decode(errors="ignore")
+    rows = ({name_key(cell) for cell in re.split('[\t,;"]', line)} for line in head.splitlines())
+    keys = [set(map(name_key, names)) for names in (QUERY_NAMES, _DOCUMENT_NAMES)]
+    return any(all(cells & names for names in keys) for cells in rows)
 
 
 def _json_object(path: Path, encoding: str | None) -> dict[str, Any] | None:
@@ -134,7 +144,7 @@ def _from_table(table: Table, value: Value) -> pl.DataFrame:
             )
         )
     else:
-        numbers = pl.Series(_implied(value, pairs.height))
+        numbers = pl.Series(_implied(value, pairs.height)).cast(pl.Float64)
     pairs = pairs.with_columns(numbers.alias(value))
     if fault := _first_fault(pairs, value):
         index, field, problem = fault
@@ -144,14 +154,20 @@ def _from_table(table: Table, value: Value) -> pl.DataFrame:
 
 def _from_nested(nested: Mapping[Any, Any], value: Value, source: str) -> pl.DataFrame:
     """From query -> {document: number}, or query -> [document]."""
-    groups = [_group(documents, value, f"{source}[{query!r}]") for query, documents in nested.items()]
-    owners = np.repeat(np.arange(len(groups)), [len(documents) for documents, _ in groups])
-    documents, numbers = (list(chain.from_iterable(group[part] for group in groups)) for part in (0, 1))
+    groups = [
+        own if isinstance(own, dict) else _group(own, value, source, query) for query, own in nested.items()
+    ]
+    documents = list(chain.from_iterable(groups))
+    numbers = list(
+        chain.from_iterable(
+            own.values() if isinstance(own, dict) else _implied(value, len(own)) for own in groups
+        )
+    )
     try:
         parsed = pl.Series(numbers, dtype=pl.Float64)
     except (TypeError, OverflowError):
         parsed = _numbers(text_column("", numbers))
-    queries = as_ids(_series(list(nested))).gather(owners)
+    queries = as_ids(_series(list(nested))).gather(np.repeat(np.arange(len(groups)), list(map(len, groups))))
     pairs = pl.DataFrame({"query": queries, "document": as_ids(_series(documents)), value: parsed})
     if fault := _first_fault(pairs, value):
         index, _, problem = fault
@@ -159,25 +175,28 @@ def _from_nested(nested: Mapping[Any, Any], value: Value, source: str) -> pl.Dat
     return pairs
 
 
-def _group(documents: Any, value: Value, where: str) -> tuple[Sequence[Any], Iterable[Any]]:
-    """One query's documents, and their numbers."""
-    unordered = isinstance(documents, set | frozenset)
-    documents = plain(documents)
-    if isinstance(documents, dict):
-        return list(documents), documents.values()
-    ids = isinstance(documents, list) and not (documents and isinstance(documents[0], dict | list | tuple))
-    if ids and not (unordered and value == "score"):
-        return documents, _implied(value, len(documents)).tolist()
+def _group(documents: Any, value: Value, source: str, query: Any) -> dict[Any, Any] | list[Any]:
+    """One query's documents as a plain dict or list."""
+    unordered = value == "score" and isinstance(documents, set | frozenset)
+    group = plain(documents)
+    if isinstance(group, dict):
+        return group
+    if (
+        isinstance(group, list)
+        and not unordered
+        and not (group and isinstance(group[0], dict | list | tuple))
+    ):
+        return group
     raise InputError(
         tr(
-            f"{where} must be a list of ids, or a mapping from id to {value}.",
-            f"{where} 应为 ID 列表，或从 ID 到 {value} 的映射。",
+            f"{source}[{query!r}] must be a list of ids, or a mapping from id to {value}.",
+            f"{source}[{query!r}] 应为 ID 列表，或从 ID 到 {value} 的映射。",
         )
     )
 
 
-def _implied(value: Value, count: int) -> "np.ndarray[Any, np.dtype[np.float64]]":
-    return np.ones(count) if value == "grade" else -np.arange(count, dtype=np.float64)
+def _implied(value: Value, count: int) -> Sequence[int]:
+    return [1] * count if value == "grade" else range(0, -count, -1)
 
 
 def _numbers(column: pl.Series) -> pl.Series:

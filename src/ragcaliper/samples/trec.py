@@ -14,6 +14,7 @@ from ragcaliper.language import tr
 from ragcaliper.samples import files
 from ragcaliper.samples.table import name_key, place
 
+QUERY_NAMES = ("query_id", "qid", "query", "问题id", "问题")
 GRADE_NAMES = ("relevance", "rel", "grade", "label", "score", "相关度", "相关性")
 
 _FIRST_LINE = re.compile(rb"^[ \t]*([^#\s][^\n]*)", re.MULTILINE)
@@ -64,9 +65,8 @@ def _blocks(path: Path, encoding: str | None) -> Iterator[bytes]:
 
 
 def _is_header(names: list[str], layout: _Layout) -> bool:
-    return (
-        len(names) == len(layout.fields) and name_key(names[layout.fields.index(layout.value)]) in GRADE_NAMES
-    )
+    cells = dict(zip(layout.fields, map(name_key, names), strict=False))
+    return cells["query"] in map(name_key, QUERY_NAMES) and cells.get(layout.value) in GRADE_NAMES
 
 
 def _parse_clean(block: bytes, layout: _Layout) -> pl.DataFrame | None:
@@ -118,7 +118,7 @@ def _single_spaced(block: bytes) -> bytes:
     characters = np.frombuffer(b"\n" + block.translate(_TO_SPACES), np.uint8)
     space = characters == ord(" ")
     needless = space[1:] & (space[:-1] | (characters[:-1] == ord("\n")))
-    return characters[1:][~needless].tobytes()
+    return bytes(characters[1:][~needless])
 
 
 def _malformed(where: str, line: bytes, layout: _Layout) -> InputError:

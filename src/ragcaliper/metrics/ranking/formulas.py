@@ -41,9 +41,8 @@ class Gold:
         return cls(entries["row"][-1] + 1, **{column.name: column.to_numpy() for column in columns})
 
     def where(self, keep: NDArray[np.bool_]) -> Self:
-        chosen = np.flatnonzero(keep)
-        arrays = (self.row, self.grade, self.rank, self.credit)
-        return type(self)(self.samples, *(array[chosen] for array in arrays))
+        at = np.flatnonzero(keep)
+        return type(self)(self.samples, self.row[at], self.grade[at], self.rank[at], self.credit[at])
 
     def total(self, values: Values | NDArray[np.bool_]) -> Values:
         """The sum of the entries' values for each sample."""

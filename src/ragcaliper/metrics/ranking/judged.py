@@ -22,7 +22,13 @@ async def judged_score(formula: Formula, k: float, inquiry: "Inquiry") -> Score:
     found = await inquiry.once("context_relevance", lambda: _grade_contexts(inquiry))
     grades = np.array([each.score for each in found], dtype=np.float64)
     relevant = np.flatnonzero(grades >= _RELEVANT)
-    gold = Gold(1, np.zeros_like(relevant), grades[relevant], relevant + 1.0, np.ones(len(relevant)))
+    gold = Gold(
+        1,
+        np.zeros_like(relevant),
+        grades[relevant],
+        (relevant + 1).astype(np.float64),
+        np.ones(len(relevant)),
+    )
     ranks = ", ".join(map(str, relevant + 1)) or tr("none", "无")
     value = formula(gold, k, RetrievalSettings(gain="linear"))
     return Score(float(value[0]), tr(f"contexts judged relevant: {ranks}", f"被判为相关的上下文：{ranks}"))

@@ -24,7 +24,7 @@ def drop_repeats(table: pl.DataFrame, value: str) -> pl.DataFrame:
     suspects = table.with_row_index("line").filter(pl.Series(_hashes(table)).is_in(repeated.implode()))
     best_first = suspects.sort(value, descending=True, maintain_order=True)
     extra = best_first.filter(~pl.struct(_PAIR).is_first_distinct())["line"]
-    return table.filter(~pl.int_range(pl.len(), dtype=extra.dtype).is_in(extra.implode()))
+    return table.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(extra.implode()))
 
 
 def find_ranks(results: pl.DataFrame, wanted: pl.DataFrame) -> pl.Series:
@@ -76,7 +76,7 @@ def _sorted_hashes(table: pl.DataFrame, low: np.uint64) -> NDArray[np.uint64]:
 
 
 def _hashes(table: pl.DataFrame) -> NDArray[np.uint64]:
-    hashes = table["row"].to_numpy() * _SPREAD
+    hashes: NDArray[np.uint64] = table["row"].to_numpy() * _SPREAD
     hashes ^= table["document"].hash().to_numpy()
     return hashes
 
@@ -86,7 +86,7 @@ def _coarse_keys(results: pl.DataFrame) -> NDArray[np.uint64]:
     single = results["score"].cast(pl.Float32).to_numpy() + np.float32(0)  # the sum turns -0 into 0
     bits = single.view(np.int32)
     np.bitwise_xor(bits, 0x7FFF_FFFF, out=bits, where=bits >= 0)
-    keys = np.left_shift(results["row"].to_numpy(), 32, dtype=np.uint64)
+    keys: NDArray[np.uint64] = np.left_shift(results["row"].to_numpy(), 32, dtype=np.uint64)
     keys |= bits.view(np.uint32)
     return keys
 
