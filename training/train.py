@@ -22,7 +22,7 @@ from ragcaliper.settings.local import LocalSettings
 from training.items import Item, drawn, items_of
 from training.network import STEP, Network
 
-_RATES = {1: (1.0, 0.8), 2: (0.8, 0.5), 3: (0.5, 0.15), 4: (0.25, 0.02)}
+_RATES = {1: (1.0, 0.8), 2: (0.8, 0.5), 3: (0.5, 0.03)}
 """Each round's share of the full learning rate, at its start and its end."""
 _RATE = 7e-4
 _WARM_UP = 40

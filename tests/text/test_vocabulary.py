@@ -13,7 +13,7 @@ from ragcaliper.text import fold, language_of, numbers, terms
     [
         ("$1,200.50 and 3.5 million", ["1200.5", "3500000"]),
         ("twenty-five, two hundred and six, the third, the 21st", ["25", "206", "3", "21"]),
-        ("sixteen stones of someone", ["16"]),
+        ("sixteen and a half stones of someone", ["16.5"]),
         ("两千零五人，3.5万元，百分之五十，二〇二四年", ["2005", "35000", "50", "2024"]),
         ("１２０，３００", ["120", "300"]),
         ("七点三十分，三点五倍", ["7", "30", "3.5"]),

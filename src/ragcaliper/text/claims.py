@@ -53,8 +53,10 @@ def claims_of(text: str) -> list[Piece]:
 
 def declines(text: str) -> bool:
     """Whether a text is empty, or refuses to answer and states nothing else."""
+    if not refusals.may_refuse(fold(text)):
+        return not text.strip()
     stated, refuses = _read(text)
-    return not stated and (refuses or not text.strip())
+    return refuses and not stated
 
 
 def _read(text: str) -> tuple[list[Statement], bool]:

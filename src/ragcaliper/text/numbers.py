@@ -29,6 +29,7 @@ _NUMBER = re.compile(
     rf"|\b(?P<english>(?:(?:{_TENS.replace(' ', '|')})[ -](?:{'|'.join(_UNITS.split()[1:10])})"
     rf"|{_SMALL_WORD})\b"
     rf"(?: (?:{_SCALE_WORD})\b(?:(?: and)?(?:[ -](?:{_SMALL_WORD})\b){{1,2}})?){{0,4}})"
+    r"(?P<half> and a half\b)?"
     rf"|(?:百分之(?=[{_DIGIT}十]))?(?P<chinese>[{_DIGIT}十](?:[{_DIGIT}十百万亿]|千(?![米克瓦卡焦])){{0,23}}"
     rf"(?:点[{_DIGIT}]{{1,9}}(?![{_DIGIT}十刻分]))?[万亿]?)"
 )
@@ -62,7 +63,9 @@ def _value(found: re.Match[str]) -> Decimal | None:
         return value
     if found["rank"]:
         return Decimal(_RANKS[found["rank"]])
-    return _english(found["english"]) if found["english"] else _chinese(found)
+    if found["english"]:
+        return _english(found["english"]) + Decimal("0.5" if found["half"] else 0)
+    return _chinese(found)
 
 
 def _english(phrase: str) -> Decimal:

@@ -76,6 +76,9 @@ _CHINESE = (
     r"问题[^，,]{0,8}(?:无法回答|回答不了|超出)|超出了?我的?[^，,]{0,6}范围",
 )
 _REFUSAL = re.compile("|".join(_ENGLISH + _CHINESE))
+_CUE = re.compile(
+    r"\b(?:no|un|lack|neither|n/a|insuff|silent|imposs|outside|beyond)|nnot|n't|[不没无未难限超]"
+)
 _QUOTATION = re.compile(r'"[^"]*"|“[^“”]*”|「[^「」]*」')
 _TURN = re.compile(
     r"(?<=,) (?=(?:however|although|though|yet)\b)| (?=but\b)|;|[，,](?=但|不过|然而|只是?[提说])"
@@ -83,9 +86,14 @@ _TURN = re.compile(
 _FIGURE_FOLLOWS = re.compile(r"，(?=[^，]*[\d二三四五六七八九十两])")
 
 
+def may_refuse(text: str) -> bool:
+    """A quick look for the words that no refusal can do without."""
+    return bool(_CUE.search(text))
+
+
 def is_refusal(sentence: str) -> bool:
     """A negative fact such as "We cannot offer refunds" is none, nor is a quotation."""
-    return bool(_REFUSAL.search(_QUOTATION.sub("x", sentence)))
+    return may_refuse(sentence) and bool(_REFUSAL.search(_QUOTATION.sub("x", sentence)))
 
 
 def turns(sentence: str) -> list[int]:

@@ -1,21 +1,14 @@
 """A text's words as keys, which match across spellings, word boundaries and ways to write a date."""
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
+from ragcaliper.judges.local.grounding.times import calendar_keys, clock_times
 from ragcaliper.text import Word, fold, language_of, words
 from ragcaliper.text.script import HAN
 
 _HAN_RUN = re.compile(f"[{HAN}]+")
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
-_MONTH_NUMBERS = {name: str(number) for number, name in enumerate(_MONTHS.split(), 1)}
-_MONTH = re.compile(
-    r"\b(?:jan(?:uary)?|feb(?:ruary)?|march|april|may(?= \d)|june|july|aug(?:ust)?"
-    r"|(?:sept?|oct|nov|dec)(?:ember|ober)?)\b"
-)
-_HOUR = re.compile(r"(?<![\d:.])(\d{1,2})(?::\d|\s?[点时]|\s?[ap]\.?m\b)")
 _LATIN_NEIGHBOURS = re.compile(r"\b([a-z]+)(?=[ -]([a-z]+))")
 _LABEL = re.compile(
     r"\b(?:(?:first|second|third|provided|given) passages?|(?:passage"
@@ -30,8 +23,11 @@ _PREFIX = 4
 class Wording:
     def __init__(self, text: str) -> None:
         self.text = text
-        labels = {at for label in _LABEL.finditer(text) for at in range(*label.span())}
-        self.words = [word for word in words(text) if word.start not in labels]
+        times = clock_times(text)
+        spans = [label.span() for label in _LABEL.finditer(text)] + [(time.start, time.end) for time in times]
+        taken = {at for span in spans for at in range(*span)}
+        others = [word for word in words(text) if word.start not in taken]
+        self.words = sorted(times + others, key=lambda word: word.start)
         self.language = language_of(text)
 
     @cached_property
@@ -42,7 +38,7 @@ class Wording:
         found.update(phrase_key(*pair) for pair in pairwise(self.words))
         found.update(key for run in _HAN_RUN.findall(folded) for key in (*run, *_bigrams(run)))
         found.update(first + second for first, second in _LATIN_NEIGHBOURS.findall(folded))
-        return frozenset(found.union(_dates_and_times(folded)))
+        return frozenset(found.union(calendar_keys(folded)))
 
 
 def is_chinese(word: Word) -> bool:
@@ -67,10 +63,3 @@ def phrase_key(first: Word, second: Word) -> str:
 
 def _bigrams(run: str) -> list[str]:
     return [first + second for first, second in pairwise(run)]
-
-
-def _dates_and_times(folded: str) -> Iterator[str]:
-    """March is also month 3, and 17:00 is also 5 o'clock."""
-    yield from (_MONTH_NUMBERS[month[:3]] for month in _MONTH.findall(folded))
-    for hour in map(int, _HOUR.findall(folded)):
-        yield from (str(hour % 12 or 12), str(hour % 12 + 12), "0")
