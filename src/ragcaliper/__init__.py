@@ -6,14 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ragcaliper.errors import InputError as InputError
     from ragcaliper.errors import RagcaliperError as RagcaliperError
+    from ragcaliper.guard import Guard as Guard
+    from ragcaliper.metrics.rubrics import rubric as rubric
     from ragcaliper.runs.baseline import save_baseline as save_baseline
     from ragcaliper.runs.compare import compare as compare
     from ragcaliper.runs.compare import compare_all as compare_all
+    from ragcaliper.runs.custom import function_metric as function_metric
     from ragcaliper.runs.evaluate import aevaluate as aevaluate
     from ragcaliper.runs.evaluate import arejudge as arejudge
     from ragcaliper.runs.evaluate import evaluate as evaluate
     from ragcaliper.runs.evaluate import rejudge as rejudge
     from ragcaliper.runs.gate import gate as gate
+    from ragcaliper.runs.pairwise import apairwise as apairwise
+    from ragcaliper.runs.pairwise import pairwise as pairwise
     from ragcaliper.runs.repeat import arepeat as arepeat
     from ragcaliper.runs.repeat import repeat as repeat
     from ragcaliper.runs.result import Result as Result
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 
 # Each name loads when it is first used, so that importing the package costs nothing.
 _HOMES = {
+    "Guard": "guard",
     "InputError": "errors",
     "RagcaliperError": "errors",
     "Result": "runs.result",
@@ -33,16 +39,20 @@ _HOMES = {
     "Score": "samples.score",
     "aevaluate": "runs.evaluate",
     "aevaluate_retrieval": "runs.retrieval",
+    "apairwise": "runs.pairwise",
     "arejudge": "runs.evaluate",
     "arepeat": "runs.repeat",
     "compare": "runs.compare",
     "compare_all": "runs.compare",
     "evaluate": "runs.evaluate",
     "evaluate_retrieval": "runs.retrieval",
+    "function_metric": "runs.custom",
     "gate": "runs.gate",
     "load_run": "runs.result",
+    "pairwise": "runs.pairwise",
     "rejudge": "runs.evaluate",
     "repeat": "runs.repeat",
+    "rubric": "metrics.rubrics",
     "save_baseline": "runs.baseline",
     "trend": "runs.trend",
 }

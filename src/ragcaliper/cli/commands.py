@@ -32,6 +32,10 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
                 "compare:compare",
                 tr("Did a change help? Compare runs.", "比较评测，看改动是否有效。"),
             ),
+            "pairwise": (
+                "pairwise:pairwise",
+                tr("Ask an LLM which run's answers are better.", "让大模型判断哪次评测的回答更好。"),
+            ),
             "gate": ("gate:gate", tr("Fail CI when a run is not good enough.", "评测不达标时让 CI 失败。")),
             "baseline": (
                 "gate:baseline",

@@ -1,12 +1,16 @@
 """Every metric, by name."""
 
 import difflib
+import re
 from collections.abc import Sequence, Set
+
+import polars as pl
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.metrics import correctness, coverage, generation, ranking
+from ragcaliper.metrics import citations, consistency, correctness, coverage, generation, ranking, rubrics
 from ragcaliper.metrics.base import Metric, in_words
+from ragcaliper.samples.sample import FIELDS
 from ragcaliper.settings import Settings
 
 _FIXED: tuple[Metric, ...] = (
@@ -19,22 +23,29 @@ _FIXED: tuple[Metric, ...] = (
     generation.context_precision,
     generation.context_recall,
     generation.context_utilization,
+    citations.citation_precision,
+    citations.citation_recall,
+    citations.structured_consistency,
+    consistency.self_consistency,
+    rubrics.answer_review,
     generation.refusal_rate,
     generation.latency,
 )
 
+_OF_CITATIONS = (citations.citation_precision, citations.citation_recall)
+_OTHER_COLUMNS = ("claims", "reasons", "needless_refusal", "missed_refusal", "failure_rate")
 _OTHER_SPELLINGS = {"answer_relevance": "answer_relevancy", "semantic_similarity": "answer_similarity"}
 
 
 def listed(settings: Settings) -> list[Metric]:
     """The metrics with a name of their own, in the order that reports show them."""
-    return [*ranking.listed(settings.retrieval), *_FIXED]
+    return [*ranking.listed(settings.retrieval), *_FIXED, *_rubrics(settings)]
 
 
 def find(name: str, settings: Settings) -> Metric | None:
     name = canonical(name)
     return ranking.find(name, settings.retrieval) or next(
-        (each for each in _FIXED if each.name == name), None
+        (each for each in (*_FIXED, *_rubrics(settings)) if each.name == name), None
     )
 
 
@@ -49,9 +60,12 @@ def resolve(wanted: Sequence[str | Metric], settings: Settings) -> list[Metric]:
     return list({each.name: each for each in metrics}.values())
 
 
-def choose(wanted: Sequence[Metric], fields: Set[str], settings: Settings) -> list[Metric]:
+def choose(
+    wanted: Sequence[Metric], fields: Set[str], settings: Settings, samples: pl.DataFrame | None = None
+) -> list[Metric]:
     """What to compute on samples with these fields: `wanted`, or else all that the fields allow."""
-    candidates = list(wanted) or [each for each in listed(settings) if each.by_default]
+    idle = () if wanted or (samples is not None and citations.in_use(samples)) else _OF_CITATIONS
+    candidates = list(wanted) or [each for each in listed(settings) if each.by_default and each not in idle]
     possible = [each for each in candidates if not each.lacks(fields)]
     if possible:
         return candidates if wanted else possible
@@ -65,6 +79,28 @@ def choose(wanted: Sequence[Metric], fields: Set[str], settings: Settings) -> li
             "请用 --column 字段=列名 指定；如需调用应用获取回答，请用 --target。",
         )
     )
+
+
+def check_new_name(name: str, settings: Settings) -> None:
+    """Refuse a name for the user's own metric that could not be typed, or that stands for something else."""
+    taken = {*FIELDS, *_OTHER_COLUMNS, *(each.name for each in _FIXED)}
+    if (
+        not re.fullmatch(r"[\w-]+", name)
+        or canonical(name) in taken
+        or ranking.find(name, settings.retrieval)
+    ):
+        raise InputError(
+            tr(
+                f"A metric cannot be called {name!r}. Use letters, digits and _, and no built-in name.",
+                f"指标不能命名为 {name!r}。名称只能包含文字、数字和下划线，且不能与内置名称相同。",
+            )
+        )
+
+
+def _rubrics(settings: Settings) -> list[Metric]:
+    for name in settings.rubrics:
+        check_new_name(name, settings)
+    return [rubrics.rubric(name, **each.model_dump()) for name, each in settings.rubrics.items()]
 
 
 def _named(name: str, settings: Settings) -> Metric:

@@ -18,9 +18,12 @@ from pydantic_settings import (
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.settings.gate import GateSettings
+from ragcaliper.settings.gold import GoldSettings, Tier
+from ragcaliper.settings.guard import GuardSettings
 from ragcaliper.settings.llm import LlmSettings
 from ragcaliper.settings.local import LocalSettings
 from ragcaliper.settings.retrieval import RetrievalSettings
+from ragcaliper.settings.rubric import Rubric
 from ragcaliper.settings.target import TargetSettings
 
 FILE = Path("ragcaliper.toml")
@@ -51,15 +54,21 @@ class Settings(BaseSettings):
     metrics: Names = []
     """Empty means every metric that the data allows."""
     by: Names = []
+    tier: Tier | None = None
+    """Evaluate only this tier of a gold set."""
     columns: dict[str, str] = {}
     """The column that holds a field, where its name is not a known one."""
     labels: dict[str, str | bool | int | float] = {}
     """The application's own settings, such as its corpus or prompt version, kept with each run."""
+    rubrics: dict[str, Rubric] = {}
+    """The user's own metrics, in plain words."""
     local: LocalSettings = Field(default_factory=LocalSettings)
     llm: LlmSettings = Field(default_factory=LlmSettings)
     target: TargetSettings = Field(default_factory=TargetSettings)
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
     gate: GateSettings = Field(default_factory=GateSettings)
+    guard: GuardSettings = Field(default_factory=GuardSettings)
+    gold: GoldSettings = Field(default_factory=GoldSettings)
 
     @classmethod
     def settings_customise_sources(
