@@ -64,16 +64,19 @@ def examples_to_fit(data: Path) -> list[dict]:
     translated = {row["id"]: row["question"] for row in chinese}
     crossed = [row | {"question": translated[row["id"]]} for row in english[::4] if row["id"] in translated]
     rows = [row for some in (english, chinese[::2], cmrc[:350], crossed) for row in with_strangers(some)]
-    for path in sorted(WRITTEN.glob("*.jsonl")):
-        written = [row for row in read(path, most=80) if row["kind"] != "refusal"]
-        rows += with_strangers([row | {"answer": re.sub("[⟦⟧⟪⟫]", "", row["answer"])} for row in written])
+    for language in ("en", "zh", "cross"):
+        written = [row for path in sorted(WRITTEN.glob(f"{language}-*.jsonl")) for row in read(path)]
+        written = [row | {"answer": re.sub("[⟦⟧⟪⟫]", "", row["answer"])} for row in written]
+        # These are the closest to a help desk's answers, and the only ones to questions of yes or no.
+        rows += with_strangers(
+            [row for row in written if row["kind"] in ("paraphrase", "terse", "yes-no", "rule")][:300]
+        )
     return rows + [row for some in real_answers(data, "fit", 120).values() for row in some]
 
 
 def refit(data: Path) -> None:
     def described(question: str, answer: str | None) -> tuple[str, dict]:
-        said = [statement.wording for statement in statements(answer or "")]
-        return describe(MODELS, question, said) if said else ("", {})
+        return describe(MODELS, question, answer) if answer and statements(answer) else ("", {})
 
     rows = examples_to_fit(data)
     own, strangers, rivals = (
@@ -87,7 +90,7 @@ def refit(data: Path) -> None:
         examples += [(features, 0, 0.25) for name, features in rivals if name == model]
         for (name, better), (other_name, worse) in zip(own, rivals, strict=True):
             if name == other_name == model:
-                examples.append(({key: better[key] - worse[key] for key in better} | {"bias": 0}, 1, 1))
+                examples.append(({key: better[key] - worse[key] for key in better} | {"bias": 0}, 1, 6))
         fit(model, examples)
 
 

@@ -22,6 +22,8 @@ async def answer_correctness(inquiry: Inquiry) -> Score:
         return _of_refusal(inquiry)
     if not found.answer_claims and not found.reference_claims:
         return Score.skipped(tr("neither text makes a checkable claim", "回答和参考答案中都没有可核查的陈述"))
+    if (inquiry.sample.answer or "").strip() in map(str.strip, references):
+        return Score(1.0, tr("the same as the reference", "与参考答案相同"))
     similarity = (await _similarities(inquiry))[found.reference]
     return Score(_FACTS * f1(found) + (1 - _FACTS) * similarity, _counts(found))
 

@@ -4,9 +4,9 @@ import re
 from typing import Literal
 
 from ragcaliper.text import fold, terms
-from ragcaliper.text.script import width
+from ragcaliper.text.script import simplified, width
 
-Kind = Literal["number", "name", "yes or no", "other"]
+Kind = Literal["number", "name", "yes or no", "explanation", "other"]
 
 _KINDS: dict[Kind, re.Pattern[str]] = {
     "yes or no": re.compile(
@@ -24,6 +24,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     "name": re.compile(
         r"\b(?:who|whom|whose|where|called|name)\b|谁|哪[里儿位个家座国]|何[人地处]|叫什么|什么(?:地方|名字)"
     ),
+    "explanation": re.compile(r"\b(?:how|why)\b|怎[么样]|如何|为什么|为何"),
 }
 _PAUSE = r"(?:[,，.。!]|\s*$| -)"
 _YES = re.compile(
@@ -44,6 +45,13 @@ _CHOICE = re.compile(r"\bor\b|\bwhich\b|还是|哪")
 def asks_for(question: str) -> Kind:
     folded = fold(question)
     return next((kind for kind, pattern in _KINDS.items() if pattern.search(folded)), "other")
+
+
+def has_name(phrase: str) -> bool:
+    import rjieba
+
+    tags = (tag for _, tag in rjieba.tag(simplified(phrase)))
+    return any(map(str.isupper, phrase)) or any(tag.startswith(("nr", "ns", "nt", "nz")) for tag in tags)
 
 
 def offers_choice(question: str) -> bool:

@@ -70,7 +70,6 @@ def describe(
     )
     return {
         "terms": share(wanted, offered),
-        "all terms": bool(wanted) and wanted <= offered,
         "fragments": share(fragments(phrase) - fragments(question), fragments(statement.wording)),
         "in the question": not wanted,
         "nothing else": share(offered - asked, wanted),

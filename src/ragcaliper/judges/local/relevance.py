@@ -20,19 +20,19 @@ _GIST_WIDTH = 400
 
 def assess(models: "Models", question: str, answer: str) -> Relevance:
     """The reason is in the language of the question."""
-    said = [statement.wording for statement in statements(answer)]
     with speaking(language_of(question)):
-        if not said:
+        if not statements(answer):
             return Relevance(0.0, tr("the answer states nothing", "回答没有实质内容"), declines(answer))
         if _only_repeats(question, answer):
             return Relevance(0.0, tr("the answer only repeats the question", "回答只是重复了问题"))
-        model, features = describe(models, question, said)
+        model, features = describe(models, question, answer)
         score = probability(model, features)
         return Relevance(round(score, 6), _reason(score, features))
 
 
-def describe(models: "Models", question: str, said: Sequence[str]) -> tuple[str, Features]:
-    """Which model suits an answer with these statements, and what that model weighs."""
+def describe(models: "Models", question: str, answer: str) -> tuple[str, Features]:
+    """Which model suits an answer that states something, and what that model weighs."""
+    said = [statement.wording for statement in statements(answer)]
     whole = " ".join(said)
     if asking.is_phrase(whole, question):
         return "relevance of a phrase", _of_phrase(models, question, whole)
@@ -48,31 +48,36 @@ def describe(models: "Models", question: str, said: Sequence[str]) -> tuple[str,
         "cosine": cosine(models, question, whole),
         "entailment": entailment,
         "length": math.log1p(len(own)),
-        "kind": _kind(question, said[0], own - asked),
+        "number": _number(question, own - asked),
+        "yes or no": _yes_or_no(question, answer) or _yes_or_no(question, said[0]),
     }
 
 
 def _of_phrase(models: "Models", question: str, phrase: str) -> Features:
     own, kind = set(terms(phrase)), asking.asks_for(question)
-    is_number = any(term[0].isdigit() for term in own)
-    is_yes_or_no = asking.yes_or_no(phrase) is not None
     return {
-        "kind": -1 if is_yes_or_no and kind != "yes or no" else _kind(question, phrase, own),
-        "unasked number": is_number and kind != "number",
-        "name": kind == "name" and not (is_number or is_yes_or_no or phrase.islower()),
+        "number": _number(question, own),
+        "yes or no": _yes_or_no(question, phrase),
+        "unasked number": kind not in ("number", "other") and any(term[0].isdigit() for term in own),
+        "name": (kind == "name") * (1 if asking.has_name(phrase) else -1),
         "cosine": cosine(models, question, phrase),
+        "chinese": language_of(question) == "zh",  # its short texts all lie closer together
         "shared": bool(own & set(terms(question))),
     }
 
 
-def _kind(question: str, opening: str, new_terms: Set[str]) -> int:
-    """1 if the answer has the number, or the yes or no, that is asked for; -1 if it lacks the number."""
-    match asking.asks_for(question):
-        case "number":
-            return 1 if any(term[0].isdigit() for term in new_terms) else -1
-        case "yes or no":
-            return int(asking.yes_or_no(opening) is not None)
-    return 0
+def _number(question: str, new_terms: Set[str]) -> int:
+    """1 if a number is asked for and given, and -1 if it is not given."""
+    if asking.asks_for(question) != "number":
+        return 0
+    return 1 if any(term[0].isdigit() for term in new_terms) else -1
+
+
+def _yes_or_no(question: str, opening: str) -> int:
+    """1 if a yes or no is given and asked for, and -1 if it is not asked for."""
+    if asking.yes_or_no(opening) is None:
+        return 0
+    return 1 if asking.asks_for(question) == "yes or no" else -1
 
 
 def _gist(said: Sequence[str], asked: Set[str]) -> str:
@@ -95,7 +100,7 @@ def _only_repeats(question: str, answer: str) -> bool:
 def _reason(score: float, features: Features) -> str:
     if score >= 0.7:
         return tr("addresses the question", "回答切题")
-    if features["kind"] < 0:
+    if min(features["number"], features["yes or no"]) < 0:
         return tr("not the kind of answer that the question asks for", "不是问题所要的那类答案")
     if score >= 0.3:
         return tr("near the topic, but may not answer the question", "与问题相关，但未必回答了问题")

@@ -1,12 +1,15 @@
 """Where a model's files are, how they get there, and what tells one model from another."""
 
 import hashlib
+import logging
 import os
 import shutil
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from ragcaliper.errors import InputError, JudgeUnavailableError
 from ragcaliper.judges.local.workers import abandonable
@@ -24,6 +27,8 @@ _REVISIONS = {
 }
 _DIGESTS = {"760ecca02b611447": NLI_MODEL, "a40b2993df71caf9": EMBEDDING_MODEL}
 
+_log = logging.getLogger(__name__)
+
 
 def digest(weights: Path) -> str:
     """A hash of 256 places spread over the file: any training changes it, and it takes milliseconds."""
@@ -40,6 +45,19 @@ def silence_telemetry() -> None:
     """Both libraries read these once, as they are imported."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
+def _bar() -> Any:
+    """Under a run's own bar, which takes over standard error, each refresh is a line, so there are few."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    seconds = 0.1 if sys.stderr is sys.__stderr__ else 5
+
+    class Bar(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"mininterval": seconds, "leave": False})  # type: ignore[no-untyped-call]
+
+    return Bar
 
 
 @dataclass(frozen=True)
@@ -109,10 +127,18 @@ class Source:
         # A Hugging Face token is no business of a mirror's, and the default models need none.
         token = False if self.settings.mirror or repository in _REVISIONS else None
         fetch = partial(
-            hub.hf_hub_download, repository, revision=wanted, endpoint=self.settings.mirror, token=token
+            hub.hf_hub_download,
+            repository,
+            revision=wanted,
+            endpoint=self.settings.mirror,
+            token=token,
+            tqdm_class=_bar(),
         )
 
+        notice = tr(f"Downloading {self.name}, this once.", f"正在下载 {self.name}，仅需一次。")
+
         def download() -> str:
+            _log.warning(notice)
             for name in _OPTIONAL:
                 with suppress(hub.errors.RemoteEntryNotFoundError):
                     fetch(name)

@@ -5,6 +5,7 @@ from onnx import TensorProto
 
 from ragcaliper.judges.local.runtime.graph import Graph
 from ragcaliper.judges.local.runtime.weights import Floats, Weights
+from ragcaliper.judges.local.workers import stop_if_abandoned
 from ragcaliper.settings.local import Precision
 
 
@@ -71,6 +72,7 @@ def _rest_of_layer(graph: Graph, x: str, layer: str, scores: str, value: str) ->
     def dense(x: str, name: str) -> str:
         return graph.linear(x, *graph.weights.linear(f"{layer}.{name}.dense"))
 
+    stop_if_abandoned()
     attended = graph("MatMul", graph("Softmax", scores), value)
     joined = graph("Reshape", graph("Transpose", attended, perm=[1, 0, 2]), [0, -1])
     x = graph.norm(graph("Add", dense(joined, "attention.output"), x), f"{layer}.attention.output.LayerNorm")

@@ -72,7 +72,13 @@ class Network:
         return None
 
     def _open(self, precision: Precision) -> Any:
-        return _start(_kept(f"{self._key}.{precision}.onnx", partial(self._build, precision)))
+        graph = partial(_kept, f"{self._key}.{precision}.onnx", partial(self._build, precision))
+        if isinstance(kept := graph(), Path):
+            with suppress(Exception):  # onnxruntime's errors share no narrower class
+                return _start(kept)
+            kept.unlink(missing_ok=True)  # damaged, as by a power cut
+            kept = graph()
+        return _start(kept)
 
     def _build(self, precision: Precision) -> bytes:
         from ragcaliper.judges.local.runtime.architectures import build

@@ -24,9 +24,9 @@ class Tokenizer:
     """Never truncates or pads, and never reads a user's "[SEP]" as a control token."""
 
     def __init__(self, path: Path) -> None:
-        self._inner = _load(path)
+        self._inner, added = _load(path)
         self.start, self.end = self._inner.encode("").ids
-        special = {id: token for id, token in self._inner.get_added_tokens_decoder().items() if token.special}
+        special = {id: token for id, token in added.items() if token.special}
         self._special = frozenset(special)
         self._unknown = next(id for id, token in special.items() if "unk" in token.content.lower())
 
@@ -50,14 +50,16 @@ def _valid(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path) -> tuple[Any, dict[int, Any]]:
+    """The tokenizer, and its added tokens by id."""
     tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
     if not hasattr(tokenizer, "compile"):  # before 1.0, which is what transformers installs
         tokenizer.no_truncation()
         tokenizer.no_padding()
-        return tokenizer
+        return tokenizer, tokenizer.get_added_tokens_decoder()
     tokenizer.truncation = tokenizer.padding = None
-    return tokenizer.compile()
+    compiled = tokenizer.compile()
+    return compiled, compiled.added_tokens
 
 
 @lru_cache(maxsize=1 << 16)
