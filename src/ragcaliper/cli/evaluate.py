@@ -10,6 +10,7 @@ from ragcaliper.report.terminal import reserve_stdout
 from ragcaliper.runs import evaluate as runs
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.settings import load_settings
+from ragcaliper.settings.gold import Tier
 
 
 def evaluate(
@@ -18,6 +19,7 @@ def evaluate(
     *,
     metrics: str | None = None,
     target: str | None = None,
+    tier: Tier | None = None,
     name: str | None = None,
     resume: str | None = None,
     repeat: int = 1,
@@ -34,6 +36,7 @@ def evaluate(
         file: JSONL, JSON, CSV, TSV, Excel or Parquet.
         metrics: Names with commas between them. By default, every metric that the columns allow.
         target: Ask this application for the answers: MODULE:FUNCTION or a URL.
+        tier: Take only this tier of a gold set. Retired cases are never taken.
         name: A name for the run.
         resume: Keep the answers that this run already got from the target.
         repeat: Run this many times without the cache, and measure the noise.
@@ -45,6 +48,7 @@ def evaluate(
     reserve_stdout()
     settings = load_settings(
         by=output.tags,
+        tier=tier,
         labels=pairs(label, "--label"),
         columns=pairs(column, "--column"),
         **judging.settings(),

@@ -12,6 +12,7 @@ from ragcaliper.report.progress import Progress, TerminalProgress
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result, load_run
 from ragcaliper.samples.reader import Dataset, read_samples
+from ragcaliper.samples.tiers import select
 from ragcaliper.settings import Settings, load_settings, split_names
 
 Metrics = str | Sequence[str | Metric] | None
@@ -125,6 +126,7 @@ def plan(
         with_target=with_target,
         is_metric=lambda name: name in own or catalog.find(name, settings) is not None,
     )
+    dataset = select(dataset, settings.tier)
     if not with_target:
         return Job(dataset, settings, wanted, **details)
     from ragcaliper.targets import open_target

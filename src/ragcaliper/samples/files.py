@@ -65,7 +65,7 @@ def utf8_chunks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     """A text file in any encoding as UTF-8, a few megabytes at a time and without a byte-order mark."""
     with open_bytes(path) as stream:
         head = stream.read(BLOCK_BYTES)
-        encoding = encoding or _detect_encoding(head)
+        encoding = encoding or detect_encoding(head)
         decoder, size = _decoder(encoding), 0
         unchanged = codecs.lookup(encoding).name == "utf-8"
         for chunk in chain([head], iter(lambda: stream.read(BLOCK_BYTES), b""), [b""]):
@@ -105,7 +105,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         ) from None
 
 
-def _detect_encoding(head: bytes) -> str:
+def detect_encoding(head: bytes) -> str:
     from charset_normalizer import from_bytes
 
     wide = b"\0" in head

@@ -34,6 +34,8 @@ class Dataset:
     version: str
     """A hash of the content, the same in any format."""
     warnings: tuple[str, ...] = ()
+    numbers: pl.Series | None = None
+    """The line or row of the source that each sample came from."""
 
 
 def read_samples(
@@ -65,7 +67,8 @@ def read_samples(
     notes += doubts.replaced_outputs(table, plan, mapping) if with_target else []
     samples = with_ids(fields).with_columns(read_tags([table.frame[name] for name in plan.tags], is_metric))
     _check_ids(table, samples["id"], mapping.get("id"))
-    return Dataset(samples, table.source, mapping, version_of(samples), (*table.warnings, *notes))
+    warnings = (*table.warnings, *notes)
+    return Dataset(samples, table.source, mapping, version_of(samples), warnings, table.numbers)
 
 
 def _whole_columns(table: Table, chosen: Mapping[str, str]) -> set[str]:
