@@ -95,6 +95,18 @@ def test_shuffled_files_agree_with_pytrec_eval(seed, gain, min_grade):
     assert_agrees(result, oracle(qrels, run, gain, min_grade))
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_run_too_large_to_rank_at_once_agrees_with_pytrec_eval(shuffled):
+    rng = random.Random(0)
+    run = {f"q{q}": {f"d{d}": rng.randrange(300) / 8 for d in range(1500)} for q in range(300)}
+    qrels = {q: {f"d{d}": rng.randrange(4) for d in rng.sample(range(1600), 30)} for q in run}
+    lines = pl.DataFrame(triples(run), ["qid", "docno", "score"], orient="row")
+    result = evaluate_retrieval(
+        qrels, lines.sample(fraction=1, shuffle=shuffled, seed=0), list(NAMES.values())
+    )
+    assert_agrees(result, oracle(qrels, run, "exp"))
+
+
 @pytest.mark.parametrize("form", ["dict", "polars", "pandas", "samples"])
 def test_every_way_in_agrees_with_pytrec_eval(form):
     qrels, run = random_case(9)

@@ -1,6 +1,7 @@
 """Scoring a retriever from its results and the relevance judgments. No model is loaded."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -101,23 +102,27 @@ def _metrics(names: Metrics, settings: Settings) -> list[Metric]:
 def _read(qrels: Any, run: Any, encoding: str | None) -> Dataset:
     """A sample for each judged query. The ranks of its judged documents stand for its whole ranking."""
     qrels_name, run_name = _name_of(qrels, "qrels"), _name_of(run, "run")
-    judgments = read_pairs(qrels, "grade", encoding)
+    judged, judgments = _in_stretches(read_pairs(qrels, "grade", encoding))
     if judgments.is_empty():
         raise InputError(tr(f"{qrels_name} holds no judgments.", f"{qrels_name} 中没有相关性标注。"))
-    ids = judgments["query"].unique(maintain_order=True).alias("id")
-    gold = drop_repeats(_numbered(judgments, ids)[0], "grade")
-    listed, unjudged = _numbered(read_pairs(run, "score", encoding), ids)
-    results = drop_repeats(listed, "score")
-    gold = gold.with_columns(find_ranks(results, gold))
+    ids = judged["query"].unique(maintain_order=True).alias("id")
+    gold = drop_repeats(_numbered(judged, judgments, ids), "grade")
+    asked, lines = _in_stretches(read_pairs(run, "score", encoding))
+    results = _numbered(asked, lines, ids)
+    ranks, repeats = find_ranks(results, gold)
+    gold = gold.with_columns(ranks)
     lists = gold.group_by("row").agg(**_GOLD).sort("row").drop("row")
     samples = pl.DataFrame([ids, *lists])
 
-    answered = np.zeros(len(ids), np.bool_)
-    answered[results["row"].to_numpy()] = True
+    queries = asked["query"].unique(maintain_order=True)
+    unanswered, unjudged = (
+        ids.filter(~ids.is_in(queries.implode())),
+        queries.filter(~queries.is_in(ids.implode())),
+    )
     warnings = [
         *repeats_warning(qrels_name, judgments.height - gold.height),
-        *repeats_warning(run_name, listed.height - results.height),
-        *_query_warnings(ids.filter(~answered), unjudged),
+        *repeats_warning(run_name, repeats),
+        *_query_warnings(unanswered, unjudged),
         *(mismatch_warning(ids, unjudged, queries=True) if results.is_empty() else ()),
         *mismatch_warning(gold["document"], results["document"]),
     ]
@@ -128,15 +133,24 @@ def _name_of(source: Any, otherwise: str) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
 
 
-def _numbered(pairs: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
-    """The pairs with `row`, their query's place among `ids`, and the queries that have no such place."""
-    # A query's lines nearly always stand together, so each stretch of them is looked up once.
-    lengths, queries = pairs["query"].rle().struct.unnest()
-    places = queries.cast(pl.Enum(ids), strict=False).to_physical().cast(pl.UInt32)
-    rows = pl.Series(np.repeat(places.fill_null(len(ids)).to_numpy(), lengths.to_numpy()))
-    numbered = pairs.drop("query").with_columns(row=rows)
-    others = queries.filter(places.is_null()).unique(maintain_order=True)
-    return numbered.filter(rows < len(ids)) if len(others) else numbered, others
+def _in_stretches(batches: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The `query` and `len` of each stretch of lines, and the lines without their query.
+
+    A query's lines nearly always stand together, so this saves both memory and look-ups.
+    """
+    stretches, lines = [], []
+    for batch in batches:
+        stretches.append(batch["query"].rle().struct.unnest().rename({"value": "query"}))
+        lines.append(batch.drop("query"))
+    return pl.concat(stretches), pl.concat(lines, rechunk=False)
+
+
+def _numbered(stretches: pl.DataFrame, lines: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    """The lines whose query is among `ids`, with its place there as `row`."""
+    places = stretches["query"].cast(pl.Enum(ids), strict=False).to_physical().cast(pl.UInt32)
+    rows = np.repeat(places.fill_null(len(ids)).to_numpy(), stretches["len"].to_numpy())
+    numbered = lines.with_columns(row=rows)
+    return numbered.filter(pl.col("row") < len(ids)) if places.has_nulls() else numbered
 
 
 def _query_warnings(unanswered: pl.Series, unjudged: pl.Series) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -31,8 +31,8 @@ _PLAIN = (".txt", ".tsv")
 _HEAD_BYTES = 1_000
 
 
-def read_pairs(source: Any, value: Value, encoding: str | None = None) -> pl.DataFrame:
-    """Judgments with a "grade", or results with a "score", as `query`, `document` and that number.
+def read_pairs(source: Any, value: Value, encoding: str | None = None) -> Iterable[pl.DataFrame]:
+    """Judgments with a "grade", or results with a "score", in batches of `query`, `document` and that number.
 
     Judgments without grades all have grade 1. Results without scores get ones that keep their order.
     """
@@ -42,12 +42,12 @@ def read_pairs(source: Any, value: Value, encoding: str | None = None) -> pl.Dat
         if suffix not in SUFFIXES or (suffix in _PLAIN and not _names_columns(path, encoding)):
             return read_trec(path, value, encoding)
         if suffix == ".json" and (nested := _json_object(path, encoding)) is not None:
-            return _from_nested(nested, value, str(path))
+            return [_from_nested(nested, value, str(path))]
     elif isinstance(source, Mapping):
-        return _from_nested(source, value, "qrels" if value == "grade" else "run")
+        return [_from_nested(source, value, "qrels" if value == "grade" else "run")]
     elif isinstance(source, pl.DataFrame) or hasattr(source, "iloc"):
-        return _from_table(_table_of_frame(source), value)
-    return _from_table(read_table(source, encoding=encoding, expect=_NAMES), value)
+        return [_from_table(_table_of_frame(source), value)]
+    return [_from_table(read_table(source, encoding=encoding, expect=_NAMES), value)]
 
 
 def read_queries(source: Any, encoding: str | None, is_metric: Callable[[str], bool]) -> pl.DataFrame:

@@ -2,8 +2,11 @@
 
 import codecs
 import re
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +20,7 @@ from ragcaliper.samples.table import name_key, place
 QUERY_NAMES = ("query_id", "qid", "query", "问题id", "问题")
 GRADE_NAMES = ("relevance", "rel", "grade", "label", "score", "相关度", "相关性")
 
+_AHEAD = 3
 _FIRST_LINE = re.compile(rb"^[ \t]*([^#\s][^\n]*)", re.MULTILINE)
 _TO_SPACES = bytes.maketrans(b"\t\v\f", b"   ")
 
@@ -33,26 +37,37 @@ _QRELS = _Layout(("query", "iteration", "document", "grade"), "grade")
 _BEIR = _Layout(("query", "document", "grade"), "grade")
 
 
-def read_trec(path: Path, value: str, encoding: str | None = None) -> pl.DataFrame:
-    """The `query`, `document` and `value` of each line: "score" in a run, "grade" in qrels."""
-    layout, frames, line = None, [], 1
-    for block in _blocks(path, encoding):
-        if layout is None and (first := _FIRST_LINE.search(block)):
-            names = first[1].decode().split()
-            layout = _RUN if value == "score" else _BEIR if len(names) == len(_BEIR.fields) else _QRELS
-            if _is_header(names, layout):
-                block = block[: first.start()] + block[first.end() :]
-        if layout is None:
-            line += block.count(b"\n")
-            continue
-        if (lines := _parse_clean(block, layout)) is not None:
-            line += lines.height
-        else:
-            lines = _parse_any(block, layout, str(path), line)
-            line += block.count(b"\n")
-        frames.append(lines.select("query", "document", value))
-    empty = pl.DataFrame(schema={"query": pl.String, "document": pl.String, value: pl.Float64})
-    return pl.concat(frames or [empty])
+def read_trec(path: Path, value: str, encoding: str | None = None) -> Iterator[pl.DataFrame]:
+    """The `query`, `document` and `value` of each line: "score" in a run, "grade" in qrels.
+
+    The first batch is empty, so that even an empty file gives one.
+    """
+    yield pl.DataFrame(schema={"query": pl.String, "document": pl.String, value: pl.Float64})
+    blocks, line = _blocks(path, encoding), 1
+    for head in blocks:
+        if first := _FIRST_LINE.search(head):
+            break
+        line += head.count(b"\n")
+    else:
+        return
+    names = [name.decode() for name in first[1].split()]
+    layout = _RUN if value == "score" else _BEIR if len(names) == len(_BEIR.fields) else _QRELS
+    if _is_header(names, layout):
+        head = head[: first.start()] + head[first.end() :]
+    for block, clean in _parsed_ahead(chain([head], blocks), layout):
+        lines = _parse_any(block, layout, str(path), line) if clean is None else clean
+        line += block.count(b"\n") if clean is None else clean.height
+        yield lines.select("query", "document", value)
+
+
+def _parsed_ahead(blocks: Iterator[bytes], layout: _Layout) -> Iterator[tuple[bytes, pl.DataFrame | None]]:
+    """Each block with what `_parse_clean` makes of it. A few are parsed at once, so that no core waits."""
+    with ThreadPoolExecutor(_AHEAD) as pool:
+        started = (pool.submit(lambda own: (own, _parse_clean(own, layout)), block) for block in blocks)
+        pending = deque(islice(started, _AHEAD))
+        while pending:
+            pending.extend(islice(started, 1))
+            yield pending.popleft().result()
 
 
 def _blocks(path: Path, encoding: str | None) -> Iterator[bytes]:

@@ -50,12 +50,11 @@ class Gold:
 
     def places(self, key: Values) -> Values:
         """The place, from 1, of each entry among those of its sample, by rising `key`."""
-        order = pl.DataFrame({"row": self.row, "key": key}).select(pl.arg_sort_by("row", "key"))
+        distinct = np.unique(key)
+        order = np.argsort(self.row * len(distinct) + np.searchsorted(distinct, key))
         counts = np.bincount(self.row, minlength=self.samples)
         places = np.empty(len(key))
-        places[order.to_series().to_numpy()] = (
-            np.arange(1, len(key) + 1) - (counts.cumsum() - counts)[self.row]
-        )
+        places[order] = np.arange(1, len(key) + 1) - (counts.cumsum() - counts)[self.row]
         return places
 
 

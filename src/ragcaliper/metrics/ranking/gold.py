@@ -33,8 +33,8 @@ class Stage:
         stored = _gold(rows.filter(pl.col("relevant_ranks").is_not_null()))
         listed = rows.filter(pl.col("relevant_ranks").is_null(), pl.col("ranked").is_not_null())
         gold = drop_repeats(_gold(listed), "grade")
-        found = gold.with_columns(find_ranks(drop_repeats(_results(listed), "score"), gold))
-        return _in_row_order([stored, found])
+        ranks, _ = find_ranks(_results(listed), gold)
+        return _in_row_order([stored, gold.with_columns(ranks)])
 
     def entries(self, samples: pl.DataFrame) -> pl.DataFrame:
         """`ENTRIES` for every sample, in order."""

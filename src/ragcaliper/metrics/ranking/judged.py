@@ -14,11 +14,11 @@ from ragcaliper.settings.retrieval import RetrievalSettings
 if TYPE_CHECKING:
     from ragcaliper.metrics.inquiry import Inquiry
 
-_RELEVANT = 0.5
+_RELEVANT = 0.7  # below this, a text is near the topic but may not answer the question
 
 
 async def judged_score(formula: Formula, k: float, inquiry: "Inquiry") -> Score:
-    """The formula over the contexts whose relevance is at least 0.5, with that relevance as their gain."""
+    """The formula over the contexts whose relevance is at least 0.7, with that relevance as their gain."""
     found = await inquiry.once("context_relevance", lambda: _grade_contexts(inquiry))
     grades = np.array([each.score for each in found], dtype=np.float64)
     relevant = np.flatnonzero(grades >= _RELEVANT)

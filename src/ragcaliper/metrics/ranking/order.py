@@ -4,11 +4,15 @@ The order is trec_eval's: by score in double precision, highest first, and then 
 first. Results have the columns `row` (the query's number), `document` and `score`.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 _PAIR = ("row", "document")
+_PART_LINES = 200_000
 _SPREAD = np.uint64(0x9E37_79B9_7F4A_7C15)  # an odd factor that scatters small numbers over all 64 bits
 
 Indexes = NDArray[np.uint32]
@@ -27,25 +31,48 @@ def drop_repeats(table: pl.DataFrame, value: str) -> pl.DataFrame:
     return table.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(extra.implode()))
 
 
-def find_ranks(results: pl.DataFrame, wanted: pl.DataFrame) -> pl.Series:
-    """The rank, from 1, of each `row` and `document` of `wanted`; null where the results lack it.
+def find_ranks(results: pl.DataFrame, wanted: pl.DataFrame) -> tuple[pl.Series, int]:
+    """The rank of each `row` and `document` of `wanted`, and how many results were repeats.
 
-    Neither table may hold a repeat.
+    A rank counts from 1, and is null where the results lack the document. `wanted` must hold no repeat.
     """
-    ranks = pl.repeat(None, wanted.height, dtype=pl.UInt32, eager=True).alias("rank")
+    ranks = np.zeros(wanted.height, np.uint32)
+    wanted_rows = wanted["row"].to_numpy()
+
+    def rank_part(part: pl.DataFrame) -> int:
+        distinct, rows = drop_repeats(part, "score"), part["row"].to_numpy()
+        own = np.flatnonzero((wanted_rows >= rows.min()) & (wanted_rows <= rows.max()))
+        items, found = _rank(distinct, wanted[own])
+        ranks[own[items]] = found
+        return part.height - distinct.height
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        repeats = sum(pool.map(rank_part, _parts(results)))
+    return pl.Series("rank", ranks).replace(0, None), repeats
+
+
+def _parts(results: pl.DataFrame) -> list[pl.DataFrame]:
+    """The results in runs of whole queries, small enough for the processor's cache."""
+    rows = results["row"].to_numpy()
+    if not results["row"].is_sorted():
+        queries_in_part = max(1, _PART_LINES * (int(rows.max()) + 1) // results.height)
+        return results.with_columns(part=rows // queries_in_part).partition_by("part", include_key=False)
+    starts = np.unique(np.searchsorted(rows, rows[::_PART_LINES])).tolist()
+    return [results[start:end] for start, end in pairwise([*starts, results.height])]
+
+
+def _rank(results: pl.DataFrame, wanted: pl.DataFrame) -> tuple[Indexes, NDArray[np.int64]]:
+    """The lines of `wanted` that the results hold, and their ranks."""
     lines, items = _find_lines(results, wanted)
-    if not len(lines):
-        return ranks
     keys = _coarse_keys(results)
     own = keys[lines]
     ordered = np.sort(keys)
     first = np.searchsorted(ordered, own)
-    rows = own >> 32
-    ahead = first - np.searchsorted(ordered, np.arange(rows.max() + 1, dtype=np.uint64) << 32)[rows]
+    ahead = first - np.searchsorted(ordered, own >> 32 << 32)
     tied = (first + 1 < len(ordered)) & (ordered.take(first + 1, mode="clip") == own)
     if tied.any():
         ahead[tied] += _places_in_ties(results, keys, lines[tied])
-    return ranks.scatter(items, pl.Series(ahead + 1, dtype=pl.UInt32))
+    return items, ahead + 1
 
 
 def _find_lines(results: pl.DataFrame, wanted: pl.DataFrame) -> tuple[Indexes, Indexes]:
