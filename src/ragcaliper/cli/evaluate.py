@@ -34,7 +34,7 @@ def evaluate(
 
     Args:
         file: JSONL, JSON, CSV, TSV, Excel or Parquet.
-        metrics: Names with commas between them. By default, every metric that the columns allow.
+        metrics: Names or MODULE:FUNCTION, with commas between them. By default, all that the data allows.
         target: Ask this application for the answers: MODULE:FUNCTION or a URL.
         tier: Take only this tier of a gold set. Retired cases are never taken.
         name: A name for the run.

@@ -7,15 +7,15 @@ from ragcaliper.blocking import blocking
 from ragcaliper.errors import InputError
 from ragcaliper.language import Language, speaking, tr
 from ragcaliper.metrics import catalog
-from ragcaliper.metrics.base import Metric
 from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.runs import custom
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result, load_run
 from ragcaliper.samples.reader import Dataset, read_samples
 from ragcaliper.samples.tiers import select
 from ragcaliper.settings import Settings, load_settings, split_names
 
-Metrics = str | Sequence[str | Metric] | None
+Metrics = str | Sequence[custom.Wanted] | None
 
 
 async def aevaluate(
@@ -35,7 +35,7 @@ async def aevaluate(
 
     Args:
         data: A file, a list of dicts, a dict of columns, a pandas or polars frame, or a Hugging Face dataset.
-        metrics: Names or metric objects. By default, every metric that the data allows.
+        metrics: Names, rubrics, or functions of a sample. By default, every metric that the data allows.
         target: The application to ask: a function, a LangChain or LlamaIndex object, or a URL.
         name: A name for the run.
         resume: An earlier run of the same data and target, whose answers are kept.
@@ -92,7 +92,7 @@ async def arejudge(
         job = Job(
             dataset,
             loaded if loaded.by else loaded.model_copy(update={"by": info.by}),
-            catalog.resolve(split_names(metrics) or list(info.metrics), loaded),
+            custom.resolve(split_names(metrics) or list(info.metrics), loaded),
             name=name,
             kind=info.kind,
             origin=info,
@@ -116,7 +116,7 @@ def plan(
     **details: Any,
 ) -> Job:
     """Read and check everything that a run needs, before any work is done. `details` are fields of `Job`."""
-    wanted = catalog.resolve(split_names(metrics) or settings.metrics, settings)
+    wanted = custom.resolve(split_names(metrics) or settings.metrics, settings)
     own = {each.name for each in wanted}
     with_target = target is not None or settings.target.app is not None
     dataset = read_samples(

@@ -62,7 +62,7 @@ async def run_job(job: Job) -> Result:
         if job.target:
             stack.push_async_callback(job.target.close)
         expected = _fields(samples) | set(OUTPUT_FIELDS if job.target else ())
-        metrics = catalog.choose(job.metrics, expected, job.settings)
+        metrics = catalog.choose(job.metrics, expected, job.settings, samples)
         info = _describe(job)
         store = stack.enter_context(Store(job.settings))
         answers = _resumed(job, store, info)
@@ -81,7 +81,7 @@ async def run_job(job: Job) -> Result:
                 job.target, samples, answers, partial(store.add_answers, info.id), advance
             )
             store.write(info, 0, {"samples": samples})
-            metrics = list(job.metrics) or catalog.choose((), _fields(samples), job.settings)
+            metrics = list(job.metrics) or catalog.choose((), _fields(samples), job.settings, samples)
 
         scorer = Scorer(metrics, panel, job.progress.stage(tr("Scoring", "正在打分"), info.samples))
         parts = await _score(scorer, samples, store, info)
