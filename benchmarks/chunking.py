@@ -91,7 +91,8 @@ def report(folder: Path, paragraphs: list[dict], size: int) -> str:
     whole, cut = (sum(by_fate[fate]) / len(by_fate[fate]) for fate in ("whole", "cut"))
     return (
         f"{len(gold):,} questions, {counts['chunkings'][0]['cut'] / len(gold):.1%} cut, "
-        f"hit {hit['mean']:.3f}, coverage {coverage['mean']:.3f} [{coverage['low']:.3f}, {coverage['high']:.3f}] "
+        f"hit {hit['mean']:.3f}, coverage {coverage['mean']:.3f} "
+        f"[{coverage['low']:.3f}, {coverage['high']:.3f}] "
         f"(whole {whole:.3f}, cut {cut:.3f}); by the true offsets {right_fates / len(gold):.1%} of fates are "
         f"right, {right_shares / len(gold):.1%} of coverages within 0.05; "
         f"chunks {chunks_seconds:.1f} s, eval {eval_seconds:.1f} s"

@@ -27,7 +27,7 @@ SETS = {
 }
 
 
-def select(data, split, count):
+def select(data, split, count, seed):
     """`count` rows a language, in equal shares of each set and label."""
     chosen = []
     for language, names in SETS.items():
@@ -37,7 +37,7 @@ def select(data, split, count):
             rows = [row | {"set": name, "lang": language} for row in map(json.loads, filter(None, lines))]
             rows = [row for row in rows if row["split"] == split]
             pools += [[row for row in rows if row["faithful"] == label] for label in (True, False) if rows]
-        generator = random.Random(f"{split} {language}")
+        generator = random.Random(f"{seed} {language}")
         chosen += [row for pool in pools for row in generator.sample(pool, count // len(pools))]
     random.Random(split).shuffle(chosen)
     return chosen
@@ -51,7 +51,7 @@ def evaluate(rows, model, *options):
         (folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in inputs))
         command = ["eval", "rows.jsonl", "--judge", "llm", "--model", model, "--json"]
         command += ["--metrics", "faithfulness,refusal_rate", "--out", "scored.jsonl", *options]
-        subprocess.run([sys.executable, "-m", "ragcaliper", *command], cwd=folder, check=False)
+        subprocess.run([sys.executable, "-m", "ragcaliper", *command], cwd=folder, stdout=subprocess.DEVNULL)
         scored = folder / "scored.jsonl"
         return list(map(json.loads, scored.read_bytes().splitlines())) if scored.exists() else []
 
@@ -112,12 +112,13 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", choices=["fit", "test"], required=True)
     parser.add_argument("--rows", type=int, default=60, help="in each language")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", default="judge")
     mode = parser.add_mutually_exclusive_group(required=True)
     mode.add_argument("--requests", type=Path)
     mode.add_argument("--replies", type=Path)
     options = parser.parse_args()
-    rows = select(options.data, options.split, options.rows)
+    rows = select(options.data, options.split, options.rows, options.seed)
     if options.requests:
         evaluate(rows, options.model, "--batch-out", options.requests.resolve())
         return

@@ -1,5 +1,6 @@
 """Seeded simulations of the intervals and the gate's test: `python -m benchmarks.statistics [TRIALS]`."""
 
+import itertools
 import sys
 from collections.abc import Callable
 
@@ -52,7 +53,7 @@ def paired_differences(
 
 def alarms(shape: str, size: int, correlation: float, worsened: int, trials: int) -> Floats:
     """How often each rule fires: the gate, Holm with the same tolerance, then both without a tolerance."""
-    rng = np.random.default_rng([size, worsened])
+    rng = np.random.default_rng([size, worsened, list(SHAPES).index(shape), round(100 * correlation)])
     shift = (np.arange(METRICS) < worsened) * 3.2 / size**0.5  # keeps power mid-range at every size
     fired = np.zeros(4)
     for _ in range(trials):
@@ -87,12 +88,10 @@ def main(trials: int = 4000) -> None:
             figures = (*coverage(shape, size, trials), difference_coverage(shape, size, trials))
             print(shape, size, *(f"{figure:.3f}" for figure in figures), sep=" | ")
     print("\nscores | n | correlation | worsened | gate | Holm | gate, no tolerance | Holm, no tolerance")
-    for shape in GATED_SHAPES:
-        for size in SIZES:
-            for correlation in (0, 0.6):
-                for worsened in (0, 1):
-                    rates = alarms(shape, size, correlation, worsened, trials)
-                    print(shape, size, correlation, worsened, *(f"{rate:.3f}" for rate in rates), sep=" | ")
+    for size, correlation, worsened in itertools.product(SIZES, (0, 0.6), (0, 1)):
+        rates = {shape: alarms(shape, size, correlation, worsened, trials) for shape in GATED_SHAPES}
+        for shape, row in (rates | {"all three": np.mean(list(rates.values()), axis=0)}).items():
+            print(shape, size, correlation, worsened, *(f"{rate:.4f}" for rate in row), sep=" | ")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,8 @@ class Call:
 
     @cached_property
     def prompt(self):
-        return "\n".join(message["content"] for message in self.body["messages"])
+        contents = (message["content"] for message in self.body["messages"])
+        return "\n".join(each if isinstance(each, str) else each[0]["text"] for each in contents)
 
     @cached_property
     def data(self):

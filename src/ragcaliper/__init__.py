@@ -4,6 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ragcaliper.diagnosis.actions import add_action as add_action
+    from ragcaliper.diagnosis.actions import list_actions as list_actions
+    from ragcaliper.diagnosis.actions import verify_action as verify_action
+    from ragcaliper.diagnosis.diagnose import diagnose as diagnose
+    from ragcaliper.diagnosis.library import bad_cases as bad_cases
+    from ragcaliper.diagnosis.library import collect_cases as collect_cases
+    from ragcaliper.diagnosis.library import overrule as overrule
     from ragcaliper.errors import InputError as InputError
     from ragcaliper.errors import RagcaliperError as RagcaliperError
     from ragcaliper.guard import Guard as Guard
@@ -37,24 +44,31 @@ _HOMES = {
     "Result": "runs.result",
     "Sample": "samples.sample",
     "Score": "samples.score",
+    "add_action": "diagnosis.actions",
     "aevaluate": "runs.evaluate",
     "aevaluate_retrieval": "runs.retrieval",
     "apairwise": "runs.pairwise",
     "arejudge": "runs.evaluate",
     "arepeat": "runs.repeat",
+    "bad_cases": "diagnosis.library",
+    "collect_cases": "diagnosis.library",
     "compare": "runs.compare",
     "compare_all": "runs.compare",
+    "diagnose": "diagnosis.diagnose",
     "evaluate": "runs.evaluate",
     "evaluate_retrieval": "runs.retrieval",
     "function_metric": "runs.custom",
     "gate": "runs.gate",
+    "list_actions": "diagnosis.actions",
     "load_run": "runs.result",
+    "overrule": "diagnosis.library",
     "pairwise": "runs.pairwise",
     "rejudge": "runs.evaluate",
     "repeat": "runs.repeat",
     "rubric": "metrics.rubrics",
     "save_baseline": "runs.baseline",
     "trend": "runs.trend",
+    "verify_action": "diagnosis.actions",
 }
 
 __all__ = list(_HOMES)

@@ -60,6 +60,13 @@ def test_a_drop_must_be_significant_and_beyond_the_tolerance():
     assert gate(run(answers(500, lies=10)), run(answers(500)))
 
 
+def test_too_few_users_for_any_test_do_not_let_everything_pass():
+    role = {"user": lambda at: f"role{at % 3}"}
+    base = run(answers(), **role)
+    assert gate(base, base)
+    assert "too few" in gate(run(answers(lies=40), **role), base).failures[0].detail
+
+
 def test_a_pass_says_what_it_could_have_missed_and_strict_demands_evidence():
     small, large = run(answers(20)), run(answers(200))
     missed = [check(gate(each, each), "faithfulness") for each in (small, large)]

@@ -28,6 +28,12 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
             "runs": ("runs:app", tr("List, export, import and delete runs.", "列出、导出、导入和删除评测。")),
         },
         tr("Improve", "改进"): {
+            "diagnose": (
+                "diagnose:diagnose",
+                tr("Which stage is at fault, and what to fix first?", "定位出错的环节，找出该先修什么。"),
+            ),
+            "action": ("action:app", tr("Record fixes, and verify them.", "记录改进行动并验证效果。")),
+            "cases": ("cases:app", tr("Keep a library of bad cases.", "管理问题案例库。")),
             "compare": (
                 "compare:compare",
                 tr("Did a change help? Compare runs.", "比较评测，看改动是否有效。"),

@@ -19,6 +19,8 @@ from ragcaliper.llm.pace import Pace
 from ragcaliper.settings.llm import ModelSettings
 
 if TYPE_CHECKING:
+    from ssl import SSLContext
+
     from openai import AsyncOpenAI
 
 T = TypeVar("T")
@@ -85,16 +87,19 @@ class Endpoint:
     def _sdk(self) -> "AsyncOpenAI":
         import openai
 
-        url = self.access.url
+        url, key = self.access.url, self.access.key or "none"
+        headers: dict[str, Any] = {}
+        if not self.access.openai:
+            headers = dict.fromkeys(_ambient_headers(), openai.omit) | {"Authorization": f"Bearer {key}"}
         sdk = openai.AsyncOpenAI(
             base_url=url,
-            api_key=self.access.key or "none",
+            api_key=key,
             max_retries=0,
             timeout=openai.Timeout(None, connect=_CONNECT_TIMEOUT),
             http_client=openai.DefaultAsyncHttpxClient(
-                follow_redirects=False, trust_env=not is_loopback(url)
+                verify=_certificates(), follow_redirects=False, trust_env=not is_loopback(url)
             ),
-            default_headers=None if self.access.openai else dict.fromkeys(_ambient_headers(), openai.omit),  # type: ignore[arg-type]
+            default_headers=headers,
         )
         sdk.admin_api_key = None
         return sdk
@@ -168,11 +173,20 @@ class Endpoint:
 
     def _stop(self, cause: str, fix: str) -> NoReturn:
         self._stopped = self._stopped or f"{cause}\n{fix}"
+        self._pace.open_up()
         raise JudgeUnavailableError(self._stopped)
 
     def _raise_if_stopped(self) -> None:
         if self._stopped:
             raise JudgeUnavailableError(self._stopped)
+
+
+@functools.cache
+def _certificates() -> "SSLContext":
+    """Loading them takes longer than all else that a connection needs."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _ambient_headers() -> list[str]:

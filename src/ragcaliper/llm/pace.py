@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from ragcaliper.settings.llm import ModelSettings
 
@@ -16,9 +16,10 @@ class Pace:
         self._limit = float(settings.concurrency)
         self._renewals: dict[asyncio.Timeout, int] = {}
         self._queue = asyncio.Lock()
-        self._freed = asyncio.Event()
+        self._changed = asyncio.Event()
         self._not_before = 0.0
         self._slowed_at = 0.0
+        self._open = False
 
     @asynccontextmanager
     async def slot(self, tokens: int) -> AsyncIterator[float]:
@@ -31,7 +32,7 @@ class Pace:
                 yield started
             finally:
                 del self._renewals[clock]
-                self._freed.set()
+                self._changed.set()
 
     def answered(self, started: float) -> None:
         if time.monotonic() - started > self._settings.timeout / 2:
@@ -51,16 +52,21 @@ class Pace:
         if started > self._slowed_at:  # calls that were already under way tell nothing new
             self._limit, self._slowed_at = max(self._limit / 2, 1), now
 
+    def open_up(self) -> None:
+        """Let all who wait go at once, to learn that the run has stopped."""
+        self._open = True
+        self._changed.set()
+
     async def _wait_for_turn(self, tokens: int) -> None:
         async with self._queue:
-            while True:
-                if len(self._renewals) >= int(self._limit):
-                    self._freed.clear()
-                    await self._freed.wait()
-                elif (delay := self._not_before - time.monotonic()) > 0:
-                    await asyncio.sleep(delay)
-                else:
+            while not self._open:
+                delay = self._not_before - time.monotonic()
+                if delay <= 0 and len(self._renewals) < int(self._limit):
                     break
+                self._changed.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(delay if delay > 0 else None):
+                        await self._changed.wait()
             rates = ((1, self._settings.requests_per_minute), (tokens, self._settings.tokens_per_minute))
             gap = max((60 * amount / rate for amount, rate in rates if rate), default=0)
             self._not_before = time.monotonic() + gap

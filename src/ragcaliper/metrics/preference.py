@@ -24,8 +24,9 @@ _RUBRIC = {
     "If `answerable` is false, the right answer declines.\nThe better one is: {}\n"
     "4: first is clearly better. 3: first is a little better. 2: they are as good as each other. "
     "1: second is a little better. 0: second is clearly better.",
-    "zh": "比较 `first` 和 `second` 两个回答，不考虑先后顺序和篇幅。`answerable` 为 false 时，拒答才是正确的。\n"
-    "好回答的标准：{}\n4 分：first 明显更好。3 分：first 略好。2 分：不相上下。1 分：second 略好。0 分：second 明显更好。",
+    "zh": "比较 `first` 和 `second` 两个回答，不考虑先后顺序和篇幅。"
+    "`answerable` 为 false 时，拒答才是正确的。\n好回答的标准：{}\n"
+    "4 分：first 明显更好。3 分：first 略好。2 分：不相上下。1 分：second 略好。0 分：second 明显更好。",
 }
 
 

@@ -31,10 +31,10 @@ def print_chunkings(counts: pl.DataFrame, placements: pl.DataFrame) -> None:
     for (corpus,), rows in faults.group_by("corpus", maintain_order=True):
         shown = rows.unique("evidence", keep="first", maintain_order=True)
         shown = shown.sort("avoidable", descending=True, maintain_order=True).head(_EXAMPLES)
-        examples = table(tr("Sample", "样本"), tr("Chunks", "分块"), tr("Evidence", "证据"), left=3)
+        examples = table(tr("Sample", "样本"), tr("First chunk", "起始分块"), tr("Evidence", "证据"), left=3)
         for row in shown.iter_rows(named=True):
             examples.add_row(
-                plain(row["id"], limit=30), plain(", ".join(row["chunks"]), limit=40), _fault(row)
+                plain(row["id"], limit=30), plain("".join(row["chunks"][:1]), limit=40), _fault(row)
             )
         screen.print(
             "", plain(tr(f"Not whole in {corpus}", f"{corpus} 中不完整的证据"), "bold"), examples, sep="\n"

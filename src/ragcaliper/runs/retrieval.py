@@ -126,7 +126,8 @@ def _read(qrels: Any, run: Any, encoding: str | None) -> Dataset:
         *(mismatch_warning(ids, unjudged, queries=True) if results.is_empty() else ()),
         *mismatch_warning(gold["document"], results["document"]),
     ]
-    return Dataset(samples, f"{qrels_name}, {run_name}", {}, version_of(samples), tuple(warnings))
+    version = version_of(samples.drop("relevant_ranks"))  # of the judgments, so two retrievers share it
+    return Dataset(samples, f"{qrels_name}, {run_name}", {}, version, tuple(warnings))
 
 
 def _name_of(source: Any, otherwise: str) -> str:

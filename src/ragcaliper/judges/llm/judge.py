@@ -1,5 +1,6 @@
 """A chat model as the judge: one call for each operation."""
 
+import asyncio
 import itertools
 import statistics
 from collections.abc import Mapping, Sequence
@@ -26,6 +27,7 @@ class LlmJudge:
         self._prompts = prompts
         self._embedder = embedder
         self._cache = cache
+        self._door = asyncio.Lock()
 
     @property
     def ruler(self) -> Ruler:
@@ -43,9 +45,10 @@ class LlmJudge:
         return 2 * self._client.settings.concurrency
 
     async def ground(self, text: str, passages: Sequence[str], question: str = "") -> Grounding:
-        pieces = sentences(text)
-        if declines(text) or not pieces:
-            return Grounding((), 1.0, declines(text))
+        if await self._declines(text):
+            return Grounding((), 1.0, declines=True)
+        if not (pieces := sentences(text)):
+            return Grounding((), 1.0)
         instructions = self._prompts.text("ground", _language(text, question))
         checker = Checker(self._client, self._cache, instructions, question)
         entries = await checker.check(
@@ -55,7 +58,7 @@ class LlmJudge:
         return Grounding(claims, float(all(claim.supported for claim in claims)), _refuses(entries))
 
     async def match(self, answer: str, references: Sequence[str], question: str = "") -> Match:
-        if declines(answer):
+        if await self._declines(answer):
             return Match((), (), declines=True)
         numbers = itertools.count(1)
         own, *others = ({next(numbers): piece for piece in _pieces(text)} for text in (answer, *references))
@@ -83,7 +86,7 @@ class LlmJudge:
         )
 
     async def relevance(self, question: str, answer: str) -> Relevance:
-        if declines(answer):
+        if await self._declines(answer):
             return Relevance(0.0, declines=True)
         # The model never sees the question, but must write in its language for the cosine to be fair.
         instructions = self._prompts.text("relevance", _language(question, answer))
@@ -102,6 +105,13 @@ class LlmJudge:
 
     async def close(self) -> None:
         await self._client.close()
+
+    async def _declines(self, text: str) -> bool:
+        """The first step of each operation. They enter one to a turn of the event loop, so that the first
+        calls are on their way while the rest are still being prepared."""
+        async with self._door:
+            await asyncio.sleep(0)
+        return declines(text)
 
 
 def _language(text: str, fallback: str) -> Language:

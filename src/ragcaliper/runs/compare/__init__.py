@@ -16,7 +16,6 @@ from ragcaliper.runs.compare.slices import moved_slices, verdict_of
 from ragcaliper.runs.sheet import REFUSALS, Column, Sheet, metric_among
 from ragcaliper.settings import split_names
 from ragcaliper.stats.change import Change
-from ragcaliper.stats.intervals import cluster_codes
 from ragcaliper.stats.permutation import ALPHA, joint_test
 
 Names = str | Sequence[str] | None
@@ -87,13 +86,12 @@ def _compare(pairs: Pairs, wanted: Sequence[str], by: Sequence[str], rivals: int
         changes["refusal_rate"] = replace(changes["refusal_rate"], verdict="inconclusive", p=None)
         del tracks["refusal_rate"]
     tracks = {name: track for name, track in tracks.items() if name not in ADVISORY or wanted}
-    codes = cluster_codes(pairs.clusters_among(pairs.paired))
     return Comparison(
         base=base.info,
         new=new.info,
         metrics=changes,
         samples=pairs.overlap,
-        clusters=None if codes is None else int(codes.max()) + 1,
+        clusters=pairs.units if pairs.units < pairs.overlap.paired else None,
         settings=_different_settings(base.info, new.info, from_file=base.run is None),
         slices=moved_slices(pairs, tracks, by, rivals),
         regressions=_regressions(pairs, tracks),

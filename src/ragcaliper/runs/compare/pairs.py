@@ -15,7 +15,7 @@ from ragcaliper.results.comparison import Overlap
 from ragcaliper.results.run import Run
 from ragcaliper.results.summary import clusters_of
 from ragcaliper.runs.sheet import ROUNDING, Column, Mask, Sheet, answerable
-from ragcaliper.stats.intervals import Floats
+from ragcaliper.stats.intervals import Floats, cluster_codes
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,12 @@ class Pairs:
         return (
             None if labels is None else np.where(self.paired, labels[self.positions].astype(np.int64), alone)
         )
+
+    @cached_property
+    def units(self) -> int:
+        """How many independent samples or clusters are paired."""
+        codes = cluster_codes(self.clusters_among(self.paired))
+        return self.overlap.paired if codes is None else int(codes.max()) + 1
 
     def clusters_among(self, rows: Mask | NDArray[np.integer]) -> NDArray[np.int64] | None:
         return None if self.clusters is None else self.clusters[rows]

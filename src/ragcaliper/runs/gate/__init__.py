@@ -127,6 +127,13 @@ def _culprits(run: Run, checks: Sequence[Check]) -> dict[str, Case]:
 
 def _notes(pairs: Pairs) -> list[str]:
     notes, base = pairs.notes(), pairs.base
+    if (count := pairs.units) < pairs.overlap.paired:
+        notes.append(
+            tr(
+                f"The samples come from {count:,} users or conversations, and each counts as one.",
+                f"样本来自 {count:,} 个用户或会话，每个只算一份独立证据。",
+            )
+        )
     if count := len(pairs.overlap.only_in_new):
         notes.append(
             tr(f"{count:,} new samples are not in the baseline.", f"有 {count:,} 个新样本不在基线中。")

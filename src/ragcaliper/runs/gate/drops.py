@@ -92,11 +92,18 @@ class _Judgment:
     def check(self, p: float, critical: float, *, strict: bool) -> Check:
         interval, tolerance, view = self._change.interval, self._tolerance, self._view
         difference = interval.mean * self._column.sign + 0.0
-        worse = p <= ALPHA and -interval.mean > tolerance + ROUNDING
+        large, units = -interval.mean > tolerance + ROUNDING, self._pairs.units
+        untestable = 2.0**-units > ALPHA  # no drop could be significant, so the tolerance alone decides
+        worse = large and (p <= ALPHA or untestable)
         at_most = max(-(interval.low or 0), 0)
         unproven = strict and at_most > tolerance + ROUNDING
         could_miss = tolerance if strict else self._could_miss(critical)
-        if worse:
+        if worse and untestable:
+            outcome = tr(
+                f"beyond the tolerance, and {units} independent samples are too few to call it noise",
+                f"超出容差，而独立样本只有 {units} 个，不足以判为噪声",
+            )
+        elif worse:
             outcome = tr("worse than the baseline", "比基线差")
         elif unproven:
             outcome = tr(f"a drop of {at_most:.3f} is not ruled out", f"不能排除 {at_most:.3f} 的退步")

@@ -1,0 +1,1 @@
+"""What broke, and what to fix first: causes, hotspots, actions and the library of bad cases."""

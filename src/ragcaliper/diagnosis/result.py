@@ -1,0 +1,221 @@
+"""A run's diagnosis, as the screens, the pages and Python users hold it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import polars as pl
+
+from ragcaliper.diagnosis.causes import CAUSES, FAMILIES, advice
+from ragcaliper.diagnosis.hotspots import Search
+from ragcaliper.diagnosis.reasons import hints, reasons
+from ragcaliper.diagnosis.segments import Segments, Where
+from ragcaliper.language import Language, current_language, speaking, tr
+from ragcaliper.report.wording import slice_name
+from ragcaliper.results.files import write_table
+from ragcaliper.results.run import Run
+from ragcaliper.results.summary import clusters_of
+from ragcaliper.runs.sheet import field_of
+from ragcaliper.settings.diagnosis import DiagnosisSettings
+
+if TYPE_CHECKING:
+    from ragcaliper.diagnosis.drop import Drop
+
+_TOP_KS = (3, 5, 10, 20, 30, 50, 100)
+_MOST_OF_THEM = 0.7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lead:
+    """Bad samples that one change may mend: all those of a cause, or those of a hotspot."""
+
+    name: str
+    """What `ragcaliper action add` takes."""
+    cause: str
+    """The commonest among them."""
+    cases: int
+    gain: float
+    """The share of the checked samples that would turn good if all were mended."""
+    hypothesis: str
+    change: str
+    replay: str | None
+    ids: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hotspot(Lead):
+    family: str
+    where: Where
+    samples: int
+    rate: float
+    rate_elsewhere: float
+    p: float
+    """Corrected for the number of cells."""
+
+
+class Step(NamedTuple):
+    """A stage of the funnel: the samples `lost` there, and those `left` after it."""
+
+    title: str
+    causes: tuple[str, ...]
+    lost: int
+    left: int
+
+
+@dataclass(repr=False)
+class Diagnosis:
+    run: Run
+    facts: pl.DataFrame
+    """A row for each sample, with its `cause` and what led to it."""
+    cuts: DiagnosisSettings
+    by: Sequence[str] = ()
+    has_corpus: bool = False
+    drop: "Drop | None" = None
+    """What changed since a baseline, if one was given."""
+
+    def __post_init__(self) -> None:
+        self._language = current_language()
+        self.checked = int(self.facts["checked"].sum())
+        """The samples of which something is known. The others have no cause, and are not good either."""
+        self.bad = self.facts["cause"].count()
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """`id`, `cause`, `family`, `why`, `checked` and `question` for each sample, in input order."""
+        with speaking(self._language):
+            why = reasons(self.facts)
+        return self.facts.select("id", "cause", "family", why, "checked", field_of(self.run, "question"))
+
+    @cached_property
+    def causes(self) -> list[Lead]:
+        """The commonest first."""
+        found = [cause for cause in CAUSES if cause in self.facts["cause"]]
+        leads = (Lead(name=cause, **self._about(self.facts["cause"] == cause)) for cause in found)
+        return sorted(leads, key=lambda lead: -lead.cases)
+
+    @cached_property
+    def segments(self) -> Segments:
+        return Segments.of(self.run, self.by, self.cuts.question_type)
+
+    @cached_property
+    def hotspots(self) -> list[Hotspot]:
+        """The clearest first."""
+        if not self.bad:
+            return []
+        facts, clusters = self.facts, clusters_of(self.run.samples)
+        search = Search(facts["family"], facts["checked"].to_numpy(), self.segments, clusters)
+        return [self._hotspot(cell.family, cell.where, p) for cell, p in search.hotspots()]
+
+    @property
+    def funnel(self) -> list[Step]:
+        counts, left, steps = {lead.name: lead.cases for lead in self.causes}, self.checked, []
+        top_k, top_n = self.cuts.top_k, self.cuts.top_n
+        stages = {
+            tr("In the corpus", "知识库中有"): ("knowledge_gap",),
+            tr("Retrieved", "被召回"): ("upstream_retrieval_miss", "not_in_contexts"),
+            tr(f"Not lost at the top {top_k}", f"未在前 {top_k} 名处丢失"): ("topk_truncation",),
+            tr(f"Not lost at the top {top_n}", f"未在前 {top_n} 名处丢失"): ("rerank_suboptimal",),
+            tr("Whole in the contexts", "完整进入上下文"): FAMILIES["did_not_fit"],
+            tr("Answered well", "回答良好"): (*FAMILIES["badly_answered"], "unexplained"),
+        }
+        for title, causes in stages.items():
+            lost = sum(counts.get(cause, 0) for cause in causes)
+            left -= lost
+            steps.append(Step(title, tuple(cause for cause in causes if cause in counts), lost, left))
+        looked_in_corpus = self.has_corpus or steps[0].lost
+        looked_at_answers = self.facts["declined"].count() or steps[-1].lost
+        return steps[0 if looked_in_corpus else 1 : None if looked_at_answers else -1]
+
+    @property
+    def hints(self) -> list[str]:
+        """What else to record, for a sharper diagnosis."""
+        with speaking(self._language):
+            return hints(self.facts, self.cuts.candidates, has_corpus=self.has_corpus)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `--json` prints it."""
+        return {
+            "run": self.run.info.id,
+            "samples": self.facts.height,
+            "checked": self.checked,
+            "bad": self.bad,
+            "causes": {lead.name: lead.cases for lead in self.causes},
+            "families": {name: int((self.facts["family"] == name).sum()) for name in FAMILIES},
+            "advice": [vars(lead) for lead in self.causes],
+            "hotspots": [vars(hotspot) for hotspot in self.hotspots],
+            "funnel": [step._asdict() for step in self.funnel],
+            "hints": self.hints,
+            "baseline": asdict(self.drop) if self.drop else None,
+            "rows": self.rows.select("id", "cause", "why").to_dicts(),
+        }
+
+    def export(self, path: str | Path) -> None:
+        """Write `rows` to a .jsonl, .csv, .xlsx or .parquet file."""
+        write_table(self.rows, Path(path))
+
+    def to_html(self, lang: Language | None = None) -> str:
+        """The run's report, with the funnel, the heat map and the cases behind it."""
+        from ragcaliper.diagnosis.page import macros
+        from ragcaliper.report.run_page import run_page
+
+        if lang and lang != self._language:
+            with speaking(lang):
+                return Diagnosis(
+                    self.run, self.facts, self.cuts, self.by, self.has_corpus, self.drop
+                ).to_html()
+        with speaking(self._language):
+            return run_page(self.run, [macros().section(self)])
+
+    def __repr__(self) -> str:
+        counts = "".join(f", {lead.name}={lead.cases}" for lead in self.causes)
+        return f"<Diagnosis {self.run.info.title}: {self.bad} of {self.checked} bad{counts}>"
+
+    def _hotspot(self, family: str, where: Where, p: float) -> Hotspot:
+        inside, failing = self.segments.rows(where) & self.facts["checked"], self.facts["family"] == family
+        about, size = self._about(inside & failing), int(inside.sum())
+        return Hotspot(
+            name=f"{family}/{place_name(where)}",
+            family=family,
+            where=where,
+            samples=size,
+            rate=about["cases"] / size,
+            rate_elsewhere=(failing.sum() - about["cases"]) / (self.checked - size),
+            p=p,
+            **about,
+        )
+
+    def _about(self, rows: pl.Series) -> dict[str, Any]:
+        cases = self.facts.filter(rows)
+        cause = min(cases["cause"].mode(), key=CAUSES.index)
+        with speaking(self._language):
+            words = advice(cause)._asdict() | {"replay": _replay(cases)}
+        sizes = {"cases": cases.height, "gain": cases.height / self.checked}
+        return {"cause": cause, "ids": cases["id"].to_list(), **sizes, **words}
+
+
+def place_name(where: Where) -> str:
+    return ",".join(f"{tag}={slice_name(value)}" for tag, value in where.items())
+
+
+def _replay(cases: pl.DataFrame) -> str | None:
+    """What the recorded rankings would have given the generator under another setting."""
+    ranked, total = cases.filter(pl.col("finding").str.ends_with(":rank")), cases.height
+    seen = pl.col("seen").fill_null(0)
+    needed = ranked.filter(pl.col("needed") > seen)["needed"]
+    undone = ranked.filter(pl.col("reranked"), pl.col("lost") == 1, pl.col("first") <= seen)
+    undone = undone.filter(pl.col("cause") == "rerank_suboptimal").height
+    enough = (k for k in _TOP_KS if (needed <= k).sum() >= max(1, _MOST_OF_THEM * len(needed)))
+    top_k = next(enough, _TOP_KS[-1])
+    recovered = int((needed <= top_k).sum())
+    if undone and undone >= _MOST_OF_THEM * recovered:
+        return tr(
+            f"Dropping the reranker recovers {undone} of these {total}.",
+            f"去掉重排可找回这 {total} 个中的 {undone} 个。",
+        )
+    said = tr(
+        f"Top-k {top_k} recovers {recovered} of these {total}.",
+        f"top-k 设为 {top_k} 可找回这 {total} 个中的 {recovered} 个。",
+    )
+    return said if recovered else None

@@ -1,0 +1,110 @@
+"""Whether two questions ask the same thing, and what kind of question one is."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+from ragcaliper.corpus.shortlist import shortlist
+from ragcaliper.gold.wording import Wording
+from ragcaliper.text import Word
+
+Kind = Literal["fact", "multi-passage", "comparison", "negation", "unanswerable"]
+Likeness = Literal["same", "unsure", "different"]
+
+_ASKS_FOR = {
+    "why": r"\bwhy\b|how come|\breasons?\b|为什么|为何|为啥|原因",
+    "when": r"\bwhen\b|(?:what|which) (?:year|date|day|time|month|century)|何时|时候|啥时|哪一?[年天月日]|几[点月号]"
+    r"|什么时间|年份",
+    "amount": r"how (?:many|much|long|old|far|big|often)|多少|多[大久长远高重]|几",
+    "who": r"\bwho(?:m|se)?\b|谁|何人|哪位",
+    "where": r"\bwhere\b|哪里|哪儿|何[处地]|什么地方|在哪(?![个一些])",
+}
+_PADDING = re.compile(
+    r"\b(?:please|pls|hi|hey|hello|thanks|thank you|quick question|question|just|exactly|um+|actually|anyone"
+    r"|(?:tell|let) me(?: know)?|(?:want|like|need) to know|you (?:happen to )?know|wondering|curious|whats)\b"
+    r"|请问|问一?下|想知道|想问|想了解|告诉我|你知道|麻烦|你好|您好|谢谢|请教|一下|到底|究竟|来着|问题(?=[:：])|[呀啦哈嘛哦嗯啥咋]"
+)
+_COMPARES = re.compile(r"compar|differ|\bvs\b|versus|\bbetter\b|\b(?:more|less|\w+er) than\b|区别|不同|相比|对比|哪个更")
+_ALIKE = 0.4
+
+
+class Question(Wording):
+    @cached_property
+    def words(self) -> list[Word]:
+        """Without the words of politeness, and those that only say what kind of thing is asked for."""
+        frames = [found.span() for found in _PADDING.finditer(self.folded)]
+        return [w for w in super().words if not any(start <= w.start and w.end <= end for start, end in frames)]
+
+    @cached_property
+    def asks_for(self) -> frozenset[str]:
+        return frozenset(name for name, pattern in _ASKS_FOR.items() if re.search(pattern, self.folded))
+
+    @property
+    def kind(self) -> Kind:
+        """By its words alone, for a question that has no tag."""
+        if _COMPARES.search(self.folded):
+            return "comparison"
+        if len(re.findall(r"[?？]+", self.text)) > 1 or re.search(r"\band (?:what|how|wh[eo])|分别", self.folded):
+            return "multi-passage"
+        return "negation" if self.negations else "fact"
+
+    def only(self, other: "Question") -> list[Word]:
+        """The words that `other` lacks, even mistyped."""
+        theirs = [other.spelling(word) for word in other.missing_from(self)]
+        return [w for w in self.missing_from(other) if w.is_number or not _is_typo(self.spelling(w), theirs)]
+
+    def overlap(self, other: "Question") -> float:
+        apart = len(self.only(other)) + len(other.only(self))
+        return 1 - apart / max(1, len(self.words) + len(other.words))
+
+    def likeness(self, other: "Question") -> Likeness:
+        """What the words alone can tell."""
+        ours, theirs = self.only(other), other.only(self)
+        if self.figures(ours) or other.figures(theirs):
+            return "different"
+        if self.letters == other.letters:
+            return "same"
+        if self._conflicts(other, ours, theirs) or self.overlap(other) < _ALIKE:
+            return "different"
+        return "unsure" if ours or theirs or self.asks_for != other.asks_for else "same"
+
+    def _conflicts(self, other: "Question", ours: list[Word], theirs: list[Word]) -> bool:
+        asks_else = self.asks_for and other.asks_for and not self.asks_for & other.asks_for
+        negated = bool(self.negations) != bool(other.negations)
+        return bool(asks_else or negated or self._is_reversed(other) or self.names(ours) or other.names(theirs))
+
+    def _is_reversed(self, other: "Question") -> bool:
+        """From A to B, and from B to A: the same frame with two words swapped."""
+        ours, theirs = ([word.term for word in each.words] for each in (self, other))
+        if len(ours) != len(theirs) or sum(a != b for a, b in zip(ours, theirs, strict=True)) != 2:
+            return False
+        return self._frame == other._frame and not re.search(r"\b(?:and|or)\b|[和与或]|还是", self.folded)
+
+    @property
+    def _frame(self) -> list[str]:
+        edges = [0, *(edge for word in self.words for edge in (word.start, word.end)), len(self.text)]
+        return [self.folded[start:end].strip(" ?？") for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _is_typo(spelling: str, others: Sequence[str]) -> bool:
+    """One letter left out or two swapped. One letter for another is too often a different name."""
+    return len(spelling) > 3 and any(
+        spelling[0] == other[0]
+        and (sorted(spelling) == sorted(other) or abs(len(spelling) - len(other)) == 1)
+        and SequenceMatcher(None, spelling, other).ratio() >= 0.75 + 0.1 * (len(spelling) != len(other))
+        for other in others
+    )
+
+
+def near(questions: Sequence[Question], others: Sequence[Question], k: int = 5) -> list[list[int]]:
+    """For each question, the few `others` worth comparing with it; an exact copy comes first."""
+    copies = {other.letters: at for at, other in reversed(list(enumerate(others)))}
+    leads = shortlist([each.folded for each in questions], pl.Series([each.folded for each in others]), k)
+    return [
+        list(dict.fromkeys([copies[each.letters], *lead])) if each.letters in copies else lead
+        for each, lead in zip(questions, leads, strict=True)
+    ]

@@ -1,0 +1,176 @@
+"""Whether today's corpus still supports a case.
+
+Only the sentences that bear the reference count, so an edit beside them raises no alarm. Where they have
+changed, their successor is found and compared with them; the judge is asked only if the words leave a doubt.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import polars as pl
+
+from ragcaliper.corpus.locate import distinct_evidence, locate
+from ragcaliper.corpus.shortlist import shortlist
+from ragcaliper.gold.evidence import bearing, find_evidence
+from ragcaliper.gold.wording import Wording
+from ragcaliper.judges.protocol import Judge
+from ragcaliper.language import tr
+from ragcaliper.samples.sample import Sample
+from ragcaliper.text import Word, sentences
+from ragcaliper.text.script import width
+
+_CANDIDATES = 4
+_NEIGHBOUR = 400
+"""How much of the chunks on either side is read, since a boundary may fall in mid-sentence."""
+_SHORTEST_EVIDENCE = 15
+_OWN_CHUNK_BONUS = 0.2
+_GONE, _SAME_SENTENCE, _SMALL_EDIT = 0.3, 0.55, 0.8
+"""Shares of an old sentence's words that its successor holds."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    chunks: tuple[int, ...] = ()
+    """Where the case's evidence is today."""
+    stale: str | None = None
+    """Why, if the words alone settle it."""
+    doubt: str | None = None
+    """The text that the judge must find the reference in."""
+
+
+class Corpus:
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame, self._texts = frame, frame["text"]
+        self._places = {name: at for at, name in enumerate(frame["id"])}
+        self._pieces = lru_cache(maxsize=2000)(self._sentences_around)
+
+    def standings(self, cases: Sequence[Sample]) -> list[Standing]:
+        """All that can be said without a model. The corpus is searched only for cases that have moved."""
+        found = {at: standing for at, case in enumerate(cases) if (standing := self._in_place(case))}
+        moved = {at: _key_sentences(case) for at, case in enumerate(cases) if at not in found}
+        keys = [(at, key) for at, own in moved.items() for key in own]
+        leads = shortlist([f"{cases[at].question} {key.text}" for at, key in keys], self._texts, _CANDIDATES)
+        for (at, key), lead in zip(keys, leads, strict=True):
+            found[at] = _joined(found.get(at, Standing()), self._follow(cases[at], key, lead))
+        bare = [at for at, own in moved.items() if not own]
+        searched = find_evidence([cases[at] for at in bare], self.frame, [self._own(cases[at]) for at in bare])
+        for at, place in zip(bare, searched, strict=True):
+            chunks = (place.chunk,) if place else ()
+            doubt = None if not place or place.sure else self._texts[place.chunk]
+            found[at] = Standing(chunks, None if place else _gone(), doubt)
+        return [found[at] for at in range(len(cases))]
+
+    def _own(self, case: Sample) -> list[int]:
+        return [self._places[name] for name in case.relevant_ids or () if name in self._places]
+
+    def _in_place(self, case: Sample) -> Standing | None:
+        own, evidence = self._own(case), _evidence(case)
+        if case.answerable is False or not (evidence or case.reference):
+            lost = case.answerable is not False and len(own) < len(case.relevant_ids or ())
+            return Standing(tuple(own), _gone() if lost else None)
+        texts = [self._texts[at] for at in own]
+        intact = evidence and all(any(quote in text for text in texts) for quote in evidence)
+        return Standing(tuple(own)) if intact else None
+
+    def _follow(self, case: Sample, key: Wording, lead: list[int]) -> Standing:
+        """Find what became of one sentence. The case's own chunk beats a copy elsewhere."""
+        own = self._own(case)
+        options = {at: _successor(key, self._pieces(at)) for at in dict.fromkeys([*own[:20], *lead])}
+        shares = {at: key.share_in(successor) for at, (successor, _) in options.items()}
+        bonus = {at: _OWN_CHUNK_BONUS for at in own if shares.get(at, 0) >= _SMALL_EDIT - _OWN_CHUNK_BONUS}
+        best = max(shares, key=lambda at: shares[at] + bonus.get(at, 0), default=None)
+        if best is None or (shares[best] < _GONE and not own):
+            return Standing(stale=_gone())
+        if shares[best] < _GONE:
+            return Standing(tuple(own), doubt="\n".join(self._texts[at] for at in own))
+        successor, context = options[best]
+        if key.letters in successor.letters and not _lost_figures(key, successor):
+            # A neighbour can be listed first, as it is read with the edges of this chunk.
+            holders = locate([key.text], [self._texts[at] for at in options])[0].matches
+            return Standing(tuple(list(options)[at] for at in holders[:1]) or (best,))
+        stale, doubtful = _compare(case, key, successor)
+        return Standing((best,), stale, context if doubtful else None)
+
+    def _sentences_around(self, at: int) -> list[Wording]:
+        before, text, after = (self._texts[i] if 0 <= i < len(self._texts) else "" for i in (at - 1, at, at + 1))
+        joined = _spliced(_spliced(before[-_NEIGHBOUR:], text), after[:_NEIGHBOUR])
+        return [Wording(piece.text) for piece in sentences(joined)]
+
+
+async def judged_stale(judge: Judge, case: Sample, text: str) -> str | None:
+    """Why none of the acceptable references is supported by the text, or None if one is."""
+    reason = None
+    for reference in case.reference or _evidence(case):
+        claims = (await judge.ground(reference, [text], case.question or "")).claims
+        if not (faults := [claim.text for claim in claims if not claim.supported]):
+            return None
+        reason = reason or tr(f"The corpus no longer supports “{faults[0]}”.", f"语料已不再支持“{faults[0]}”。")
+    return reason
+
+
+def _compare(case: Sample, old: Wording, new: Wording) -> tuple[str | None, bool]:
+    """Why the edit makes the case stale, if that is plain; and whether the judge must look."""
+    lost, gained = old.missing_from(new), new.missing_from(old)
+    question, references = Wording(case.question or ""), [Wording(text) for text in case.reference or [old.text]]
+    answered = min((_used(old, lost, each) for each in references if each.share_in(old)), key=len, default=lost)
+    asked = _used(old, lost, question)
+    share = old.share_in(new)
+    figures = old.figures(answered + asked) if new.figures(gained) and share >= _SAME_SENTENCE else []
+    kept = 1 - (len(lost) - len(answered)) / max(1, len(old.words) - len(answered))
+    names = old.names(answered) if kept >= _SMALL_EDIT else []
+    if changed := figures or names:
+        was = old.text[changed[0].start : changed[0].end]
+        return tr(f"“{was}” has changed. It now says: {new.text}", f"“{was}”已有改动，现为：{new.text}"), False
+    anchors = old.figures(asked) + old.names(asked)
+    return None, bool(answered or anchors) or old.negations != new.negations or share < _SAME_SENTENCE
+
+
+def _used(old: Wording, words: list[Word], by: Wording) -> list[Word]:
+    unused = set(old.missing_from(by))
+    return [word for word in words if word not in unused]
+
+
+def _lost_figures(old: Wording, new: Wording) -> bool:
+    """Letters alone do not tell 3.5 from 35, or 30 from 130."""
+    return bool(old.figures(old.missing_from(new)))
+
+
+def _successor(key: Wording, pieces: list[Wording]) -> tuple[Wording, str]:
+    """The one to three adjacent sentences most like `key`, and the same with the sentence before."""
+    held = [key.terms & piece.terms for piece in pieces]
+
+    def fit(span: tuple[int, int]) -> float:
+        start, end = span
+        return len(frozenset().union(*held[start:end])) - (end - start) * max(1.1, len(key.terms) / 8)
+
+    spans = [(start, start + size) for size in (1, 2, 3) for start in range(len(pieces) - size + 1)]
+    start, end = max(spans, key=fit, default=(0, 0))
+    texts = [piece.text for piece in pieces]
+    successor = pieces[start] if end - start == 1 else Wording(" ".join(texts[start:end]))
+    return successor, " ".join(texts[max(0, start - 1) : end])
+
+
+def _spliced(left: str, right: str) -> str:
+    """Two adjacent chunks as one text, without what they overlap by."""
+    at = left.rfind(right[:12])
+    return left[:at] + right if at >= 0 and right.startswith(left[at:]) else f"{left} {right}"
+
+
+def _evidence(case: Sample) -> list[str]:
+    """A word or two, as in a bare answer span, cannot be followed through edits."""
+    return [text for text in distinct_evidence(case.evidence) if width(text) >= _SHORTEST_EVIDENCE]
+
+
+def _key_sentences(case: Sample) -> list[Wording]:
+    pieces = [Wording(piece.text) for text in _evidence(case) for piece in sentences(text)]
+    return (bearing(case, pieces) if pieces else []) or pieces
+
+
+def _joined(one: Standing, other: Standing) -> Standing:
+    doubt = "\n".join(dict.fromkeys(filter(None, (one.doubt, other.doubt))))
+    return Standing((*one.chunks, *other.chunks), one.stale or other.stale, doubt or None)
+
+
+def _gone() -> str:
+    return tr("Its passage is no longer in the corpus.", "语料中已找不到它依据的段落。")
