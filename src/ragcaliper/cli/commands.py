@@ -11,6 +11,7 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
                 "init:init",
                 tr("Write settings and a starter gold file.", "生成配置文件和示例测试集。"),
             ),
+            "models": ("models:app", tr("Download the local judge's models.", "下载本地评审的模型。")),
             "doctor": ("doctor:doctor", tr("Check the LLM judge's set-up.", "检查大模型评审的配置。")),
         },
         tr("Evaluate", "评测"): {

@@ -5,7 +5,6 @@ import logging
 import os
 import shutil
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -140,8 +139,13 @@ class Source:
         def download() -> str:
             _log.warning(notice)
             for name in _OPTIONAL:
-                with suppress(hub.errors.RemoteEntryNotFoundError):
+                try:
                     fetch(name)
+                except hub.errors.EntryNotFoundError as error:
+                    # The Hub names a missing file as such; a mirror may answer with a bare 404.
+                    reply = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+                    if reply is None or reply.status_code != 404:
+                        raise
             return [str(fetch(name)) for name in _REQUIRED][-1]
 
         try:
