@@ -10,6 +10,7 @@ from ragcaliper.settings import Settings
 if TYPE_CHECKING:
     from ragcaliper.judges.llm.session import Session
     from ragcaliper.llm.batch import Batch
+    from ragcaliper.llm.endpoint import Connect
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,16 @@ class Panel:
 
 
 def open_panel(
-    settings: Settings, cache: Cache, batch: "Batch | None" = None, embedder: Embedder | None = None
+    settings: Settings,
+    cache: Cache,
+    batch: "Batch | None" = None,
+    embedder: Embedder | None = None,
+    connect: "Connect | None" = None,
 ) -> Panel:
-    """With a `batch`, the chat models are not called. An `embedder` replaces the one in the settings."""
+    """With a `batch`, the chat models are not called. An `embedder` replaces the one in the settings.
+
+    `connect` reaches a model in another way than by its address.
+    """
     from ragcaliper.judges.local import LocalJudge
 
     local = LocalJudge(settings.local, cache)
@@ -44,7 +52,7 @@ def open_panel(
     from ragcaliper.judges.cascade import Cascade
     from ragcaliper.judges.llm.session import Session
 
-    session = Session(settings.llm, cache, batch)
+    session = Session(settings.llm, cache, batch, connect)
     embedder = embedder or session.embedder() or local.embedder
     judge: Judge = local if settings.judge == "local" else session.judge(embedder)
     if settings.judge == "cascade":

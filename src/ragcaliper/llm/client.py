@@ -9,7 +9,7 @@ from ragcaliper.language import tr
 from ragcaliper.llm.access import OPENAI, base_url, model_name
 from ragcaliper.llm.batch import RATE, Batch, Pending, UnansweredError
 from ragcaliper.llm.dialect import Dialect
-from ragcaliper.llm.endpoint import Endpoint
+from ragcaliper.llm.endpoint import Connect, Endpoint
 from ragcaliper.llm.faults import Fault, PromptTooLongError, RejectedError
 from ragcaliper.llm.memory import Memory, key_of
 from ragcaliper.llm.reply import BadReplyError, Completion
@@ -34,7 +34,12 @@ class Client:
     """It belongs to one event loop. With a `batch` it needs no endpoint, and sends nothing."""
 
     def __init__(
-        self, settings: ChatSettings, memory: Memory, ledger: Ledger, batch: Batch | None = None
+        self,
+        settings: ChatSettings,
+        memory: Memory,
+        ledger: Ledger,
+        batch: Batch | None = None,
+        connect: Connect = Endpoint,
     ) -> None:
         self.model = model_name(settings)
         self.settings = settings
@@ -42,7 +47,7 @@ class Client:
         """The names that the replies used so far came under."""
         self._memory = memory
         self._ledger = ledger
-        self._source = batch or Endpoint(settings)
+        self._source = batch or connect(settings)
         self._url = base_url(settings) or OPENAI
         self._longest_prompt = settings.context_window and settings.context_window * 2 // 3
 

@@ -181,6 +181,9 @@ class Endpoint:
             raise JudgeUnavailableError(self._stopped)
 
 
+Connect = Callable[[ModelSettings], Endpoint]
+
+
 @functools.cache
 def _certificates() -> "SSLContext":
     """Loading them takes longer than all else that a connection needs."""

@@ -124,7 +124,8 @@ def _borrowing(settings: Settings, chat: Borrowed, embedder: Borrowed) -> Settin
     if chat.send and not (chat.nameless or settings.llm.model):
         raise InputError(
             tr(
-                'An OpenAI client names no model. Add model="…".', 'OpenAI 客户端不含模型名，请加上 model="…"。'
+                'An OpenAI client names no model. Add model="…".',
+                'OpenAI 客户端不含模型名，请加上 model="…"。',
             )
         )
     if chat.send:

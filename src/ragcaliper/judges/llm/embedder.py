@@ -9,7 +9,7 @@ from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.protocol import Embedder, Ruler
 from ragcaliper.language import tr
 from ragcaliper.llm.access import model_name
-from ragcaliper.llm.endpoint import Endpoint
+from ragcaliper.llm.endpoint import Connect, Endpoint
 from ragcaliper.llm.reply import token_count
 from ragcaliper.llm.tokens import estimate_tokens
 from ragcaliper.llm.usage import Ledger
@@ -28,12 +28,14 @@ _WIDEST_INPUT = 1400
 
 
 class EndpointEmbedder(Embedder):
-    def __init__(self, settings: ModelSettings, cache: Cache, ledger: Ledger) -> None:
+    def __init__(
+        self, settings: ModelSettings, cache: Cache, ledger: Ledger, connect: Connect = Endpoint
+    ) -> None:
         super().__init__(cache)
         self._model = model_name(settings)
         self._settings = settings
         self._ledger = ledger
-        self._endpoint = Endpoint(settings)
+        self._endpoint = connect(settings)
 
     @property
     def ruler(self) -> Ruler:

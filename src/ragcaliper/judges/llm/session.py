@@ -12,6 +12,7 @@ from ragcaliper.judges.protocol import Embedder, Judge
 from ragcaliper.language import tr
 from ragcaliper.llm.batch import Batch
 from ragcaliper.llm.client import Client
+from ragcaliper.llm.endpoint import Connect, Endpoint
 from ragcaliper.llm.usage import Ledger
 from ragcaliper.settings.llm import LlmSettings
 
@@ -31,20 +32,26 @@ _FAMILIES = {
 
 
 class Session:
-    def __init__(self, settings: LlmSettings, cache: Cache, batch: Batch | None = None) -> None:
+    def __init__(
+        self, settings: LlmSettings, cache: Cache, batch: Batch | None = None, connect: Connect | None = None
+    ) -> None:
         self.ledger = Ledger(settings)
         self.clients: list[Client] = []
         self._settings = settings
         self._cache = cache
         self._batch = batch
+        self._connect = connect or Endpoint
 
     def embedder(self) -> Embedder | None:
         model = self._settings.embedding_model()
-        return EndpointEmbedder(model, self._cache, self.ledger) if model else None
+        return EndpointEmbedder(model, self._cache, self.ledger, self._connect) if model else None
 
     def judge(self, embedder: Embedder) -> Judge:
         prompts = Prompts(self._settings)
-        self.clients = [Client(one, self._cache, self.ledger, self._batch) for one in self._settings.jurors()]
+        self.clients = [
+            Client(one, self._cache, self.ledger, self._batch, self._connect)
+            for one in self._settings.jurors()
+        ]
         judges = [LlmJudge(client, prompts, embedder, self._cache) for client in self.clients]
         return Jury(judges) if len(judges) > 1 else judges[0]
 
