@@ -24,7 +24,7 @@ integration: .venv/.integration
 	$(PYTHON) -m venv .venv
 
 .venv/.product: pyproject.toml constraints.txt | .venv/pyvenv.cfg
-	$(INSTALL) .
+	$(INSTALL) ".[server]"
 	@touch $@
 
 # A stamp for the extra of that name.

@@ -82,3 +82,44 @@ def page():
         yield driver.chromium.launch(executable_path=program).new_page(
             viewport={"width": 1280, "height": 900}
         )
+
+
+@pytest.fixture
+def serve():
+    """Start the server in a thread, and return a client for it: `serve(server={...}).get("/runs")`.
+
+    The client has `url`, `app`, `store`, and `token(name, *roles)`, which gives the headers of a new token.
+    """
+    import threading
+    import time
+    from contextlib import ExitStack
+
+    import httpx2
+
+    from ragcaliper.settings import load_settings
+    from ragcaliper.store import Store
+    from ragcaliper.store.tokens import Tokens
+    from ragcaliper.web.server import Server
+
+    def start(**given):
+        settings = load_settings(**given | {"server": {"port": 0} | given.get("server", {})})
+        store = stack.enter_context(Store(settings))
+        server = Server(settings, store)
+        thread = threading.Thread(target=server.start, daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(setattr, server, "should_exit", True)
+        while not server.started:
+            assert thread.is_alive()
+            time.sleep(0.01)
+
+        def token(name, *roles):
+            server.app.state.access.locked = True  # at once, rather than when it next looks
+            return {"Authorization": f"Bearer {Tokens(store).create(name, roles)}"}
+
+        client = stack.enter_context(httpx2.Client(base_url=server.url, trust_env=False, timeout=120))
+        client.url, client.app, client.store, client.token = server.url, server.app, store, token
+        return client
+
+    with ExitStack() as stack:
+        yield start

@@ -25,6 +25,7 @@ from ragcaliper.settings.llm import LlmSettings
 from ragcaliper.settings.local import LocalSettings
 from ragcaliper.settings.retrieval import RetrievalSettings
 from ragcaliper.settings.rubric import Rubric
+from ragcaliper.settings.server import ServerSettings
 from ragcaliper.settings.target import TargetSettings
 
 FILE = Path("ragcaliper.toml")
@@ -71,6 +72,7 @@ class Settings(BaseSettings):
     gate: GateSettings = Field(default_factory=GateSettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
     gold: GoldSettings = Field(default_factory=GoldSettings)
+    server: ServerSettings = Field(default_factory=ServerSettings)
 
     @classmethod
     def settings_customise_sources(

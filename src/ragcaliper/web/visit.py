@@ -1,0 +1,90 @@
+"""What a route is given. Asking for a `Reader`, `Labeller`, `Sender` or `Admin` requires that role."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+
+from ragcaliper.language import tr
+from ragcaliper.report.pages import environment
+from ragcaliper.results.run import Run
+from ragcaliper.settings import Settings
+from ragcaliper.store import Store
+from ragcaliper.store.tokens import Caller, Role
+from ragcaliper.web.menu import menu
+
+_NOBODY = Caller("", ())
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+
+    @property
+    def caller(self) -> Caller:
+        """The holder of the token or, on a server without tokens, the user who started it."""
+        return getattr(self.request.state, "caller", None) or _NOBODY
+
+    @property
+    def settings(self) -> Settings:
+        settings: Settings = self.request.app.state.settings
+        return settings
+
+    @property
+    def store(self) -> Store:
+        store: Store = self.request.app.state.store
+        return store
+
+    def run(self, name: str) -> Run:
+        """A run of this project, by its id or name."""
+        found = None if "\0" in name else self.store.find(name)
+        if found is None or found.info.project != self.store.project:
+            raise HTTPException(404, tr(f"There is no run {name!r}.", f"没有评测 {name!r}。"))
+        return found
+
+    def link(self, **changes: object) -> str:
+        """This page's URL with other query values. None or an empty text removes one."""
+        values = {**self.request.query_params, "lang": None, **changes}
+        query = urlencode({name: value for name, value in values.items() if value not in (None, "")})
+        return "/" + quote(self.request.scope["path"].lstrip("/")) + ("?" + query if query else "")
+
+    def page(self, template: str, /, *, status: int = 200, **values: Any) -> HTMLResponse:
+        entries = [entry for entry in menu() if self.caller.may(*entry.roles)]
+        html = templates().get_template(template).render(values, visit=self, menu=entries)
+        return HTMLResponse(html.encode(errors="replace"), status)
+
+    @staticmethod
+    def redirect(path: str) -> RedirectResponse:
+        """Go to a page of this server, as after a form. Any other address leads to the first page."""
+        ours = path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable()
+        return RedirectResponse(path if ours else "/", 303)
+
+
+def needs(*roles: Role) -> Any:
+    """The dependency that gives a `Visit` to a caller with one of these roles; with none named, to anyone."""
+
+    async def admit(request: Request) -> Visit:
+        visit, names = Visit(request), " / ".join(roles)
+        if roles and not visit.caller.may(*roles):
+            raise HTTPException(403, tr(f"This needs the role {names}.", f"此操作需要 {names} 角色。"))
+        return visit
+
+    return Depends(admit)
+
+
+Anyone = Annotated[Visit, needs()]
+Sender = Annotated[Visit, needs("send")]
+Labeller = Annotated[Visit, needs("label")]
+Reader = Annotated[Visit, needs("read")]
+Admin = Annotated[Visit, needs("admin")]
+
+
+@cache
+def templates() -> Environment:
+    return environment().overlay(
+        loader=ChoiceLoader([PackageLoader("ragcaliper.web"), PackageLoader("ragcaliper.report")])
+    )
