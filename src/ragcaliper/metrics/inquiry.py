@@ -83,7 +83,14 @@ class Inquiry:
 
     @property
     def _question(self) -> str:
-        return self.sample.question or ""
+        """In a conversation, a follow-up comes after the questions that it leans on."""
+        sample = self.sample
+        if not (sample.session and sample.history):
+            return sample.question or ""
+        from ragcaliper.text.follow_ups import in_context
+
+        earlier = [said["content"] for said in sample.history if said["role"] == "user"]
+        return in_context(sample.question or "", earlier)
 
     @property
     def _answer(self) -> str:

@@ -18,6 +18,8 @@ ALIASES = {
     "reference_answer gt_answer gold_answer 标准答案 参考答案",
     "relevant_ids": "gold_chunk_ids reference_context_ids",
     "evidence": "reference_contexts 参考上下文",
+    "tool_calls": "tools_called",
+    "expected_tool_calls": "expected_tools reference_tool_calls",
     "history": "chat_history 历史对话",
     "answerable": "是否可回答",
 }

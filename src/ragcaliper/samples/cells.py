@@ -10,6 +10,7 @@ from ragcaliper.language import tr
 from ragcaliper.samples.documents import as_document, document_id
 from ragcaliper.samples.literals import Bare, parse_literal
 from ragcaliper.samples.table import as_text, plain
+from ragcaliper.samples.tools import read_calls
 
 Fields = dict[str, Any]
 
@@ -306,6 +307,13 @@ _SINGLE: Mapping[str, Callable[[Any], Any]] = {
     "relevant_grades": _grades,
     "evidence": _texts,
     "answerable": _flag,
+    "tool_calls": read_calls,
+    "expected_tool_calls": read_calls,
+    "must_mention": _texts,
+    "must_not_contradict": _ranks,
+    "refers_to": _texts,
+    "goal": _text,
+    "done_when": _texts,
     "history": _history,
     "session": _name,
     "user": _name,

@@ -6,6 +6,8 @@ from typing import Any, TypedDict
 
 import polars as pl
 
+from ragcaliper.samples.tools import TOOL_CALLS, ToolCall
+
 _TEXTS = pl.List(pl.String)
 
 FIELDS: Mapping[str, pl.DataType] = {
@@ -21,11 +23,18 @@ FIELDS: Mapping[str, pl.DataType] = {
     "confidence": pl.Float64(),
     "insufficient_evidence": pl.Boolean(),
     "other_answers": _TEXTS,
+    "tool_calls": TOOL_CALLS,
     "reference": _TEXTS,
     "relevant_ids": _TEXTS,
     "relevant_grades": pl.List(pl.Float64),
     "evidence": _TEXTS,
     "answerable": pl.Boolean(),
+    "expected_tool_calls": TOOL_CALLS,
+    "must_mention": _TEXTS,
+    "must_not_contradict": pl.List(pl.UInt32),
+    "refers_to": _TEXTS,
+    "goal": pl.String(),
+    "done_when": _TEXTS,
     "history": pl.List(pl.Struct({"role": pl.String, "content": pl.String})),
     "session": pl.String(),
     "user": pl.String(),
@@ -51,6 +60,7 @@ OUTPUT_FIELDS = (
     "confidence",
     "insufficient_evidence",
     "other_answers",
+    "tool_calls",
     "latency",
     "target_error",
 )
@@ -84,6 +94,8 @@ class Sample:
     """The application's own statement that the contexts were not enough."""
     other_answers: Sequence[str] | None = None
     """Further answers sampled for the same question."""
+    tool_calls: Sequence[ToolCall] | None = None
+    """In a conversation, all that were made so far."""
     reference: Sequence[str] | None = None
     """The acceptable answers; usually one."""
     relevant_ids: Sequence[str] | None = None
@@ -93,6 +105,16 @@ class Sample:
     """The gold passages as text."""
     answerable: bool | None = None
     """False where the right behaviour is to decline."""
+    expected_tool_calls: Sequence[ToolCall] | None = None
+    must_mention: Sequence[str] | None = None
+    must_not_contradict: Sequence[int] | None = None
+    """Messages of the history, from 1."""
+    refers_to: Sequence[str] | None = None
+    """What the question's pronouns stand for."""
+    goal: str | None = None
+    """What the user wants done."""
+    done_when: Sequence[str] | None = None
+    """What the application must have said for the task to be done."""
     history: Sequence[Message] | None = None
     session: str | None = None
     user: str | None = None

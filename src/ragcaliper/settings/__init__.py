@@ -17,6 +17,7 @@ from pydantic_settings import (
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
+from ragcaliper.settings.conversations import ConversationSettings
 from ragcaliper.settings.diagnosis import DiagnosisSettings
 from ragcaliper.settings.gate import GateSettings
 from ragcaliper.settings.gold import GoldSettings, Tier
@@ -69,6 +70,7 @@ class Settings(BaseSettings):
     target: TargetSettings = Field(default_factory=TargetSettings)
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
     diagnosis: DiagnosisSettings = Field(default_factory=DiagnosisSettings)
+    conversations: ConversationSettings = Field(default_factory=ConversationSettings)
     gate: GateSettings = Field(default_factory=GateSettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
     gold: GoldSettings = Field(default_factory=GoldSettings)
