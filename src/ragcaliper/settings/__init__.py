@@ -25,6 +25,7 @@ from ragcaliper.settings.guard import GuardSettings
 from ragcaliper.settings.llm import LlmSettings
 from ragcaliper.settings.local import LocalSettings
 from ragcaliper.settings.retrieval import RetrievalSettings
+from ragcaliper.settings.review import ReviewSettings
 from ragcaliper.settings.rubric import Rubric
 from ragcaliper.settings.server import ServerSettings
 from ragcaliper.settings.target import TargetSettings
@@ -54,6 +55,8 @@ class Settings(BaseSettings):
     db: SecretStr | None = None
     """A SQLAlchemy URL; by default, SQLite under `.ragcaliper/`."""
     judge: JudgeName = "local"
+    cluster: str | None = None
+    """A Dask scheduler's address, or "local", where the local models then run."""
     metrics: Names = []
     """Empty means every metric that the data allows."""
     by: Names = []
@@ -74,6 +77,7 @@ class Settings(BaseSettings):
     gate: GateSettings = Field(default_factory=GateSettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
     gold: GoldSettings = Field(default_factory=GoldSettings)
+    review: ReviewSettings = Field(default_factory=ReviewSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
 
     @classmethod

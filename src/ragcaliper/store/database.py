@@ -1,7 +1,7 @@
 """The connection to SQLite or PostgreSQL, with the schema brought up to date."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ragcaliper.errors import StoreError
 from ragcaliper.language import tr
-from ragcaliper.store import schema_access, schema_diagnosis  # noqa: F401  (its tables join `metadata`)
+from ragcaliper.store import schema_access, schema_diagnosis, schema_review  # noqa: F401  (its tables join `metadata`)
 from ragcaliper.store.schema import REVISION, metadata
 
 FOLDER = Path(".ragcaliper")
@@ -52,13 +52,23 @@ class Database:
 
     def insert_new(self, table: sa.Table) -> sa.Insert:
         """An insert that passes over rows whose key is there already."""
-        dialect = import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}")
-        statement: sa.Insert = dialect.insert(table).on_conflict_do_nothing()
+        statement: sa.Insert = self._insert(table).on_conflict_do_nothing()
+        return statement
+
+    def upsert(self, table: sa.Table, *, add: Sequence[str] = (), replace: Sequence[str] = ()) -> sa.Insert:
+        """An insert that, where the key is there already, adds to some columns and replaces others."""
+        insert = self._insert(table)
+        changes = {name: table.c[name] + insert.excluded[name] for name in add}
+        changes |= {name: insert.excluded[name] for name in replace}
+        statement: sa.Insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
         return statement
 
     def close(self) -> None:
         """Let go of the connections. A later use opens one again."""
         self._engine.dispose()
+
+    def _insert(self, table: sa.Table) -> Any:
+        return import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
 
     def _upgrade(self, connection: sa.Connection) -> None:
         if connection.dialect.name == "sqlite":
@@ -118,7 +128,8 @@ def _engine_for(address: str | sa.URL) -> sa.Engine:
         url = sa.make_url(address)
         if url.get_backend_name() not in ("sqlite", "postgresql"):
             raise ArgumentError
-        engine = sa.create_engine(url, hide_parameters=True)
+        outlives_restarts = url.get_backend_name() == "postgresql"
+        engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=outlives_restarts)
     except (ArgumentError, ValueError):
         raise StoreError(
             tr(

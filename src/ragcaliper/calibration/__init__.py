@@ -1,0 +1,1 @@
+"""Whether the judge can be trusted, and its scores corrected by people's labels."""

@@ -1,0 +1,1 @@
+"""Human review: queues of samples, the labels that people give them, and how far those agree."""
