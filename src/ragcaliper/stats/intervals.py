@@ -83,6 +83,16 @@ def mean_interval(
     return Interval(mean, max(mean - below, floor), min(mean + above, ceiling))
 
 
+def interval_from_sums(count: int, total: float, squares: float) -> Interval:
+    """The same for independent values from 0 to 1, of which only the sum and the sum of squares are kept."""
+    mean = min(max(total / count, 0.0), 1.0)
+    spread = max(squares - count * mean**2, 0.0)
+    estimate = Estimate(mean, math.sqrt(spread / (count - 1) / count) if count > 1 else 0.0, count)
+    # Each value that differs from the rest adds at most 1 to the spread, so this errs on the wide side.
+    below, above = _margins(estimate, np.array([mean, 1 - mean]), round(spread)).tolist()
+    return Interval(mean, max(mean - below, 0.0), min(mean + above, 1.0))
+
+
 def difference_interval(estimate: Estimate, reach: float) -> Interval:
     """The 95% interval of a mean of paired differences, as if one more pair had moved by `reach` each way.
 

@@ -1,0 +1,91 @@
+"""Running sums of live traffic by period and segment, so that no summary has to read the traces."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from ragcaliper.store.runs import Store
+from ragcaliper.store.schema_monitor import tallies
+
+MINUTES, HOUR, DAY, EVER = 300, 3_600, 86_400, 0
+_SUMS = ("n", "total", "squares")
+
+
+class Entry(NamedTuple):
+    """`n` things of one kind that happened at `time`, each worth `value`."""
+
+    name: str
+    time: float
+    value: float = 0.0
+    n: int = 1
+    segment: str = ""
+    ruler: str = ""
+
+
+class Sums(NamedTuple):
+    n: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+
+
+class Tallies:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._add = store.database.upsert(tallies, add=_SUMS).values(project=store.project)
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        if entries:
+            with self._store.database.transaction() as connection:
+                self.write(connection, entries)
+
+    def write(
+        self, connection: sa.Connection, entries: Iterable[Entry], instead_of: Sequence[Entry] = ()
+    ) -> None:
+        """Count `entries` in place of earlier ones. Prometheus reads the sums of all time, so those only grow."""
+        changes: dict[tuple[int, str, int, str, str], list[float]] = defaultdict(lambda: [0, 0.0, 0.0])
+        counted = {entry.name for entry in instead_of}
+        for entry in (*entries, *(each._replace(n=-each.n) for each in instead_of)):
+            for step in (MINUTES, HOUR, DAY) if entry.name in counted else (MINUTES, HOUR, DAY, EVER):
+                sums = changes[step, entry.name, start_of(entry.time, step), entry.segment, entry.ruler]
+                for power in range(3):
+                    sums[power] += entry.n * entry.value**power if power else entry.n
+        names = ("step", "name", "start", "segment", "ruler", *_SUMS)
+        # In one order everywhere, so that two processes never wait for each other's rows.
+        rows = [dict(zip(names, (*key, *changes[key]), strict=True)) for key in sorted(changes)]
+        if rows:
+            connection.execute(self._add, rows)
+
+    def read(
+        self,
+        names: Iterable[str],
+        step: int = EVER,
+        since: float = 0,
+        until: float | None = None,
+        *,
+        segment: str | None = None,
+        by: Sequence[str] = (),
+    ) -> dict[tuple[str | int, ...], Sums]:
+        """Sums over the periods that touch [since, until), keyed by name and then the columns in `by`."""
+        keys = [tallies.c[name] for name in ("name", *by)]
+        query = sa.select(*keys, *(sa.func.sum(tallies.c[name]) for name in _SUMS)).where(
+            tallies.c.project == self._store.project,
+            tallies.c.step == step,
+            tallies.c.name.in_(names),
+            tallies.c.start >= start_of(since, step),
+            sa.true() if until is None else tallies.c.start < until,
+            sa.true() if segment is None else tallies.c.segment == segment,
+        )
+        with self._store.database.transaction() as connection:
+            rows = connection.execute(query.group_by(*keys)).all()
+        return {tuple(key): Sums(int(n), total, squares) for *key, n, total, squares in rows if n}
+
+    def prune(self, step: int, before: float) -> None:
+        old = (tallies.c.project == self._store.project, tallies.c.step == step, tallies.c.start < before)
+        with self._store.database.transaction() as connection:
+            connection.execute(tallies.delete().where(*old))
+
+
+def start_of(time: float, step: int) -> int:
+    return int(time // step * step) if step else 0
