@@ -19,7 +19,7 @@ def reporting(usage):
 
 @pytest.mark.parametrize(
     "limit",
-    [{"token_budget": 5000}, {"token_budget": 5900}, {"budget": 0.0056, "input_price": 1, "output_price": 2}],
+    [{"token_budget": 5000}, {"token_budget": 5900}, {"budget": 0.006, "input_price": 1, "output_price": 2}],
 )
 def test_a_budget_is_a_hard_stop_that_can_be_resumed(serve, judge, limit):
     server = serve(reporting((900, 100)))

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.llm.rows import ROWS, TRUE, invents, row, scores
+from tests.llm.rows import ROWS, SIX, TRUE, invents, row, scores
 from tests.mock_llm import Http, completion, error, fair_reply
 
 MANY = [row(number) for number in range(200)]
@@ -113,13 +113,27 @@ def test_a_hopeless_fault_stops_the_run_with_its_fix(serve, judge, fault, fix):
     assert all(fix in score.reason for score in scores(result))
 
 
-@pytest.mark.parametrize("fault", [error(502), error(400, "Unknown field")])
+@pytest.mark.parametrize("fault", [error(502), error(400, "Unknown field"), "Sorry, I cannot help."])
 def test_a_server_that_fails_every_call_stops_the_run(serve, judge, fault):
     server = serve(lambda call: fault)
     result = judge(server, MANY, retries=0)
     assert result.failed == 200
-    assert len(server.calls) < 60
+    assert len(server.calls) < 180
     assert "No call succeeds" in scores(result)[-1].reason
+
+
+def test_samples_that_always_fail_do_not_stop_a_repeat_run(serve, judge):
+    server = serve(lambda call: error(400, code="data_inspection_failed") if invents(call) else None)
+    rows = [row(number, invents=number % 4 == 0) for number in range(160)]
+    for _ in range(2):
+        assert judge(server, rows, concurrency=2)["faithfulness"] == [None, 1, 1, 1] * 40
+
+
+def test_nothing_but_the_endpoint_is_contacted(serve, judge, monkeypatch):
+    server, addresses, connect = serve(), set(), socket.socket.connect
+    monkeypatch.setattr(socket.socket, "connect", lambda self, to: addresses.add(to) or connect(self, to))
+    assert judge(server, ROWS, SIX).failed == 0
+    assert {f"http://{host}:{port}/v1" for host, port in addresses} == {server.url}
 
 
 def test_a_dead_endpoint_stops_the_run(judge):

@@ -27,18 +27,7 @@ def url():
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
         port = spare.getsockname()[1]
-    command = [
-        program,
-        "serve",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--device",
-        "cpu",
-        "--dtype",
-        "float32",
-    ]
+    command = [program, *f"serve --host 127.0.0.1 --port {port} --device cpu --dtype float32".split()]
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
     with (
         Path("server.log").open("wb") as log,
@@ -59,15 +48,11 @@ def listening(port):
 
 
 def test_a_real_server_answers_and_its_nonsense_is_a_counted_failure(url):
-    rows = [
-        {"answer": "仓库七点开门，周日也不例外。", "contexts": ["仓库七点开门。"]},
-        {"answer": "It is free.", "contexts": ["It costs 9 euros."]},
-    ]
+    rows = [{"answer": "It is free.", "contexts": ["It costs 9 euros."]}]
     llm = {"base_url": url, "model": MODEL, "max_tokens": 8, "timeout": 600, "concurrency": 1}
-    result = ragcaliper.evaluate(rows[1:], "faithfulness", judge="llm", llm=llm)
+    result = ragcaliper.evaluate(rows, "faithfulness", judge="llm", llm=llm)
     (score,) = scores(result)
     usage = result.info.usage
-    print(score, usage, result.info.warnings)
     assert score.status == "failed"
     assert "The model's reply could not be used" in score.reason
     assert (usage["calls"], "estimated_calls" in usage) == (3, False)

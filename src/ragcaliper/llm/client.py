@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from ragcaliper.errors import JudgmentError
 from ragcaliper.language import tr
 from ragcaliper.llm.access import OPENAI, base_url, model_name
 from ragcaliper.llm.batch import RATE, Batch, Pending, UnansweredError
 from ragcaliper.llm.dialect import Dialect
-from ragcaliper.llm.endpoint import Connect, Endpoint
+from ragcaliper.llm.endpoint import FAILURES_IN_A_ROW, Connect, Endpoint
 from ragcaliper.llm.faults import Fault, PromptTooLongError, RejectedError
 from ragcaliper.llm.memory import Memory, key_of
 from ragcaliper.llm.reply import BadReplyError, Completion
@@ -47,6 +47,7 @@ class Client:
         """The names that the replies used so far came under."""
         self._memory = memory
         self._ledger = ledger
+        self._lost = 0
         self._source = batch or connect(settings)
         self._url = base_url(settings) or OPENAI
         self._longest_prompt = settings.context_window and settings.context_window * 2 // 3
@@ -80,6 +81,7 @@ class Client:
         if isinstance(source, Batch):
             source.asked.add(key)
         kept = await self._memory.remember(key, fetch)
+        self._lost = 0  # also for a cached reply: a repeat run asks only what failed before
         if not fresh:
             self._ledger.count(request.purpose, "cached")
         self.served.add(kept["model"])
@@ -107,6 +109,16 @@ class Client:
             except BadReplyError as problem:
                 cap, note = self._mend(completion, problem, cap)
                 error = _unusable(completion, problem)
+        self._lose(endpoint, error)
+
+    def _lose(self, endpoint: Endpoint, error: JudgmentError) -> NoReturn:
+        self._lost += 1
+        if self._lost >= FAILURES_IN_A_ROW:
+            fix = tr(
+                "No call succeeds. Check the server, or use a stronger model.",
+                "所有请求均告失败，请检查模型服务，或换用更强的模型。",
+            )
+            endpoint.stop(str(error), fix)
         raise error
 
     async def _complete(self, endpoint: Endpoint, request: Request[Any], cap: int, note: str) -> Completion:
@@ -119,8 +131,7 @@ class Client:
                     )
                 except RejectedError as error:
                     if not self._learn(error.fault, body, request):
-                        endpoint.count_failure(error)
-                        raise
+                        self._lose(endpoint, error)
                 else:
                     completion = Completion.read(reply)
                     self._count(completion, request)

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CONNECT_TIMEOUT = 4
-_FAILURES_IN_A_ROW = 20
 _LONGEST_PAUSE = 120
+FAILURES_IN_A_ROW = 20
+"""So many are no longer about single samples."""
 
 
 class Endpoint:
@@ -71,13 +72,11 @@ class Endpoint:
         self._answered, self._failures, self._failing_since = True, 0, None
         return outcome
 
-    def count_failure(self, error: JudgmentError) -> None:
-        """Note a call that is lost for good. Many in a row are no longer about single samples."""
-        self._failures += 1
-        if self._failures >= _FAILURES_IN_A_ROW:
-            self._stop(
-                str(error), tr("No call succeeds. Check the server.", "所有请求均告失败，请检查模型服务。")
-            )
+    def stop(self, cause: str, fix: str) -> NoReturn:
+        """Fail this call and all later ones."""
+        self._stopped = self._stopped or f"{cause.rstrip('.。')}{tr('.', '。')}\n{fix}"
+        self._pace.open_up()
+        raise JudgeUnavailableError(self._stopped)
 
     async def close(self) -> None:
         if "_sdk" in vars(self):
@@ -144,12 +143,12 @@ class Endpoint:
             ),
         }
         if fault.kind in fixes:
-            self._stop(self._about(fault), fixes[fault.kind])
+            self.stop(self._about(fault), fixes[fault.kind])
         if fault.kind in ("rate", "transient"):
             self._failing_since = self._failing_since or time.monotonic()
             waited = time.monotonic() - self._failing_since
             if waited > self._settings.timeout + _LONGEST_PAUSE or (fault.retry_after or 0) > _LONGEST_PAUSE:
-                self._stop(
+                self.stop(
                     self._about(fault),
                     tr("It takes no calls for now. Try later.", "服务暂不可用，请稍后再试。"),
                 )
@@ -157,24 +156,23 @@ class Endpoint:
     def _give_up_if_spent(self, fault: Fault, failed: int) -> None:
         # A server that has answered before may be restarting; one that never has is not there.
         if fault.kind == "unreachable" and failed > (self._settings.retries if self._answered else 1):
-            self._stop(
+            self.stop(
                 self._about(fault),
                 tr("Check the address, and that the server is running.", "请核对地址，并确认服务已启动。"),
             )
         if fault.kind == "transient" and failed > self._settings.retries:
-            error = JudgmentError(self._about(fault))
-            self.count_failure(error)
-            raise error
+            self._failures += 1
+            if self._failures >= FAILURES_IN_A_ROW:
+                self.stop(
+                    self._about(fault),
+                    tr("No call succeeds. Check the server.", "所有请求均告失败，请检查模型服务。"),
+                )
+            raise JudgmentError(self._about(fault))
 
     def _about(self, fault: Fault) -> str:
         message = f"{self.access.url}: {fault.message.strip()}"
         # Servers echo a wrong key. A very short one is a placeholder, and would match ordinary words.
         return message.replace(self.access.key, "***") if len(self.access.key) > 5 else message
-
-    def _stop(self, cause: str, fix: str) -> NoReturn:
-        self._stopped = self._stopped or f"{cause}\n{fix}"
-        self._pace.open_up()
-        raise JudgeUnavailableError(self._stopped)
 
     def _raise_if_stopped(self) -> None:
         if self._stopped:
