@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 from ragcaliper.errors import JudgmentError
 from ragcaliper.language import tr
@@ -109,9 +109,10 @@ class Client:
             except BadReplyError as problem:
                 cap, note = self._mend(completion, problem, cap)
                 error = _unusable(completion, problem)
-        self._lose(endpoint, error)
+        self._count_loss(endpoint, error)
+        raise error
 
-    def _lose(self, endpoint: Endpoint, error: JudgmentError) -> NoReturn:
+    def _count_loss(self, endpoint: Endpoint, error: JudgmentError) -> None:
         self._lost += 1
         if self._lost >= FAILURES_IN_A_ROW:
             fix = tr(
@@ -119,7 +120,6 @@ class Client:
                 "所有请求均告失败，请检查模型服务，或换用更强的模型。",
             )
             endpoint.stop(str(error), fix)
-        raise error
 
     async def _complete(self, endpoint: Endpoint, request: Request[Any], cap: int, note: str) -> Completion:
         async with self._ledger.reserve(self.settings, request.tokens, cap) as cap:
@@ -131,7 +131,8 @@ class Client:
                     )
                 except RejectedError as error:
                     if not self._learn(error.fault, body, request):
-                        self._lose(endpoint, error)
+                        self._count_loss(endpoint, error)
+                        raise
                 else:
                     completion = Completion.read(reply)
                     self._count(completion, request)
