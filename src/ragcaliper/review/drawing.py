@@ -1,0 +1,219 @@
+"""Drawing a queue from a run, from traffic or from a gold file."""
+
+import json
+import re
+import secrets
+from collections import defaultdict
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.results.run import Run, slicing_column
+from ragcaliper.review.agreement import LABEL
+from ragcaliper.review.edits import spoiled
+from ragcaliper.review.queue import Draw, Item, Method, Plan, Queue, now, queues_in
+from ragcaliper.review.rubric import Rubric, load_rubric
+from ragcaliper.review.scores import Scores, Source, pass_mark, run_from, texts_version
+from ragcaliper.samples.reader import read_samples
+from ragcaliper.samples.sample import Sample, iter_samples
+from ragcaliper.samples.table import as_text, missing_column, name_key
+from ragcaliper.samples.tiers import marked
+from ragcaliper.settings import Settings, load_settings
+from ragcaliper.store import Store
+from ragcaliper.store.review import Queues
+
+MOST_ITEMS, MOST_PER_ITEM = 2_000, 20
+_CANDIDATES = 8
+
+Mask = NDArray[np.bool_]
+
+
+def draw_queue(
+    source: Source = "latest",
+    *,
+    name: str | None = None,
+    size: int = 100,
+    method: Method | None = None,
+    by: str | None = None,
+    rubric: str | Path = "faithfulness",
+    per_item: int = 1,
+    experts_only: bool = False,
+    traps: object = None,
+    corpus: object = None,
+    seed: int | None = None,
+    **settings: Any,
+) -> Queue:
+    """Draw samples for people to label, and store them as a queue.
+
+    Args:
+        source: A run, its id or name, or a file of samples.
+        name: By default, the rubric's name and the time.
+        size: How many samples, traps aside.
+        method: By default at random, or stratified if `by` is given.
+        by: The tag to stratify by. Without one, the strata are what the judge passed and what it did not.
+        rubric: A built-in rubric's name, or a TOML file.
+        per_item: How many people label each item.
+        experts_only: Keep general reviewers out.
+        traps: Samples with a known `label`. For faithfulness they are otherwise made by spoiling answers.
+        corpus: Where the `author` rubric looks for more candidate passages.
+        seed: Repeats an earlier draw.
+        **settings: Any key of `ragcaliper.toml`.
+    """
+    loaded, form = load_settings(**settings), load_rubric(rubric)
+    method = method or ("stratified" if by else "random")
+    name = name or f"{form.name}-{now().astimezone():%m%d-%H%M%S}"
+    _check(name, size, per_item, seed, bool(by) and method != "stratified")
+    seed = secrets.randbelow(10**6) if seed is None else seed
+    random = np.random.default_rng(seed)
+    with Store(loaded) as store:
+        run = run_from(source, store, loaded, gold="answer" not in form.shows and "grades" not in form.writes)
+        needs_scores = method == "unsure" or (method == "stratified" and not by)
+        scores = (
+            Scores(run, form.metrics) if needs_scores or set(form.metrics) & set(run.info.metrics) else None
+        )
+        eligible = _showable(run, form) & _wanted(run, scores, method, store, loaded)
+        strata = _strata(run, scores, by) if method == "stratified" else np.full(len(eligible), "")
+        chosen, sizes = _choose(eligible, strata, size, random, run)
+
+        samples = _prepared(list(iter_samples(run.samples[chosen])), form, corpus)
+        items = scores.items(chosen) if scores else [Item(id=sample.id) for sample in samples]
+        for at, (item, position) in enumerate(zip(items, chosen, strict=True)):
+            item.stratum, item.spot_check = str(strata[position]), at < len(items) * loaded.review.spot_checks
+        spare = random.permutation(np.setdiff1d(np.flatnonzero(_showable(run, form)), chosen))
+        for verdict, sample in _traps(traps, form, run, spare, round(len(items) * loaded.review.traps), seed):
+            items.append(Item(id=sample.id, trap=verdict))
+            samples.append(sample)
+
+        order, judged = random.permutation(len(items)), scores.overall() if scores else None
+        draw = Draw(
+            method=method,
+            source=run.info.title,
+            version=texts_version(run),
+            seed=seed,
+            by=by,
+            strata=sizes,
+            judged=judged,
+        )
+        plan = Plan(
+            name=name,
+            rubric=form,
+            draw=draw,
+            per_item=per_item,
+            experts_only=experts_only,
+            items=[items[at] for at in order],
+        )
+        shelf, texts = Queues(store), [json.dumps(asdict(samples[at]), default=str) for at in order]
+        if not shelf.add(plan.id, name, plan.model_dump_json(), texts):
+            raise InputError(tr(f"There is a queue {name!r} already.", f"队列 {name!r} 已存在。"))
+        return Queue(shelf, plan, ())
+
+
+def _check(name: str, size: int, per_item: int, seed: int | None, stray_tag: bool) -> None:
+    faults = {
+        tr("A name is up to 80 letters, digits, - and _.", "名称只能包含文字、数字、- 和 _，最长 80 个字符。"): not re.fullmatch(r"[\w-]{1,80}", name),
+        tr(f"The size is from 1 to {MOST_ITEMS:,}.", f"条数应在 1 到 {MOST_ITEMS:,} 之间。"): not 1 <= size <= MOST_ITEMS,
+        tr(f"An item goes to 1 to {MOST_PER_ITEM} people.", f"每条应分给 1 到 {MOST_PER_ITEM} 人。"): not 1 <= per_item <= MOST_PER_ITEM,
+        tr("The seed cannot be negative.", "随机种子不能为负数。"): (seed or 0) < 0,
+        tr("--by is for a stratified draw.", "--by 只用于分层抽样。"): stray_tag,
+    }  # fmt: skip
+    if found := [fault for fault, holds in faults.items() if holds]:
+        raise InputError(" ".join(found))
+
+
+def _showable(run: Run, form: Rubric) -> Mask:
+    """The samples that have what the rubric asks about."""
+    needed = set(form.shows) - {"history", "question"} if "answer" in form.shows else {"question"}
+    if lacking := sorted(needed - set(run.samples.columns)):
+        raise InputError(missing_column(run.info.title, lacking[0], run.samples.columns))
+    present = run.samples.select(pl.all_horizontal(pl.col(*needed).is_not_null())).to_series()
+    return (present & ~marked(run.samples, "retired")).to_numpy()
+
+
+def _wanted(run: Run, scores: Scores | None, method: Method, store: Store, settings: Settings) -> Mask:
+    values = scores.values if scores else np.full(run.info.samples, np.nan)
+    passes = values >= pass_mark(scores.metric if scores else "")
+    if method == "flagged":
+        tagged = marked(run.samples, "flagged") | marked(run.samples, "needs_review")
+        return np.asarray(tagged.to_numpy() | (~passes & ~np.isnan(values)))
+    if method == "unsure":
+        return (settings.llm.unsure[0] <= values) & (values <= settings.llm.unsure[1])
+    if method != "disputed":
+        return np.ones(len(values), bool)
+    heard, version = defaultdict(set), texts_version(run)
+    for queue in (each for each in queues_in(store) if each.plan.draw.version == version):
+        if scores is None or scores.metric in queue.plan.rubric.metrics:
+            for each in queue.real:
+                said = (queue.plan.rubric.verdicts[str(label.verdict)].value for label in each.given())
+                heard[each.item.id] |= {value >= 0.5 for value in said if value is not None}
+    judge = [set() if np.isnan(value) else {passed} for value, passed in zip(values, passes, strict=True)]
+    return np.array(
+        [len(heard[name] | said) > 1 for name, said in zip(run.samples["id"], judge, strict=True)]
+    )
+
+
+def _strata(run: Run, scores: Scores | None, by: str | None) -> NDArray[Any]:
+    if by or not scores:
+        return slicing_column(run.samples, by or "").cast(pl.String).fill_null("").to_numpy()
+    return np.where(scores.values >= pass_mark(scores.metric), "passed", "not passed")
+
+
+def _choose(
+    eligible: Mask, strata: NDArray[Any], size: int, random: np.random.Generator, run: Run
+) -> tuple[list[int], dict[str, int]]:
+    """The same number from each stratum, as far as each has them; and the strata's sizes."""
+    if not eligible.any():
+        raise InputError(
+            tr(f"{run.info.title} has no such samples.", f"{run.info.title} 中没有符合条件的样本。")
+        )
+    shuffled = random.permutation(np.flatnonzero(eligible))
+    rows = pl.DataFrame({"at": shuffled, "stratum": strata[shuffled].tolist()})
+    turns = rows.sort(pl.int_range(pl.len()).over("stratum"), maintain_order=True)
+    return turns["at"].head(size).to_list(), dict(rows["stratum"].value_counts().sort("stratum").rows())
+
+
+def _prepared(samples: list[Sample], form: Rubric, corpus: object) -> list[Sample]:
+    """A gold case shows its evidence. A logged question gets more candidates, in an order that hides ranks."""
+    if "answer" in form.shows:
+        return samples
+    if "grades" not in form.writes:
+        return [replace(sample, contexts=sample.evidence or sample.contexts) for sample in samples]
+    from ragcaliper.corpus.reading import read_corpus
+    from ragcaliper.corpus.search import Index
+
+    passages = read_corpus(corpus).select("text", "id").rows() if corpus is not None else []
+    index, pooled = Index(text for text, _ in passages), []
+    for sample in samples:
+        found = dict(passages[hit.passage] for hit in index.search(sample.question or "", _CANDIDATES))
+        ids = sample.context_ids or [""] * len(sample.contexts or ())
+        found = dict(zip(sample.contexts or (), ids, strict=True)) | found
+        pooled.append(
+            replace(sample, contexts=sorted(found), context_ids=[found[text] for text in sorted(found)])
+        )
+    return pooled
+
+
+def _traps(
+    source: object, form: Rubric, run: Run, spare: NDArray[Any], count: int, seed: int
+) -> list[tuple[str, Sample]]:
+    if source is None:
+        if "unfaithful" not in form.verdicts or not count:
+            return []
+        originals = list(iter_samples(run.samples[spare[: 5 * count]]))
+        return [("unfaithful", sample) for _, _, sample in spoiled(originals, seed)][:count]
+    dataset = read_samples(source)
+    column = next((name for name in dataset.samples.columns if name_key(name) in LABEL), None)
+    if column is None:
+        raise InputError(missing_column(dataset.source, "label", dataset.samples.columns))
+    traps = []
+    for sample in iter_samples(dataset.samples.sample(fraction=1, shuffle=True, seed=seed)):
+        try:
+            traps.append((form.verdict_of(as_text(sample.tags[column]) or ""), sample))
+        except InputError as error:
+            raise InputError(f"{dataset.source}, {sample.id}: {error}") from None
+    return traps[: max(count, 1)]
