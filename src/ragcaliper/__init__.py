@@ -13,6 +13,17 @@ if TYPE_CHECKING:
     from ragcaliper.diagnosis.library import overrule as overrule
     from ragcaliper.errors import InputError as InputError
     from ragcaliper.errors import RagcaliperError as RagcaliperError
+    from ragcaliper.gold.check import acheck_gold as acheck_gold
+    from ragcaliper.gold.check import check_gold as check_gold
+    from ragcaliper.gold.collect import aimport_gold as aimport_gold
+    from ragcaliper.gold.collect import import_gold as import_gold
+    from ragcaliper.gold.collect import sample_gold as sample_gold
+    from ragcaliper.gold.diff import diff_gold as diff_gold
+    from ragcaliper.gold.generate import agenerate_gold as agenerate_gold
+    from ragcaliper.gold.generate import generate_gold as generate_gold
+    from ragcaliper.gold.tiers import assign_tiers as assign_tiers
+    from ragcaliper.gold.tiers import promote_case as promote_case
+    from ragcaliper.gold.tiers import retire_cases as retire_cases
     from ragcaliper.guard import Guard as Guard
     from ragcaliper.metrics.rubrics import rubric as rubric
     from ragcaliper.runs.baseline import save_baseline as save_baseline
@@ -44,28 +55,39 @@ _HOMES = {
     "Result": "runs.result",
     "Sample": "samples.sample",
     "Score": "samples.score",
+    "acheck_gold": "gold.check",
     "add_action": "diagnosis.actions",
     "aevaluate": "runs.evaluate",
     "aevaluate_retrieval": "runs.retrieval",
+    "agenerate_gold": "gold.generate",
+    "aimport_gold": "gold.collect",
     "apairwise": "runs.pairwise",
     "arejudge": "runs.evaluate",
     "arepeat": "runs.repeat",
+    "assign_tiers": "gold.tiers",
     "bad_cases": "diagnosis.library",
+    "check_gold": "gold.check",
     "collect_cases": "diagnosis.library",
     "compare": "runs.compare",
     "compare_all": "runs.compare",
     "diagnose": "diagnosis.diagnose",
+    "diff_gold": "gold.diff",
     "evaluate": "runs.evaluate",
     "evaluate_retrieval": "runs.retrieval",
     "function_metric": "runs.custom",
     "gate": "runs.gate",
+    "generate_gold": "gold.generate",
+    "import_gold": "gold.collect",
     "list_actions": "diagnosis.actions",
     "load_run": "runs.result",
     "overrule": "diagnosis.library",
     "pairwise": "runs.pairwise",
+    "promote_case": "gold.tiers",
     "rejudge": "runs.evaluate",
     "repeat": "runs.repeat",
+    "retire_cases": "gold.tiers",
     "rubric": "metrics.rubrics",
+    "sample_gold": "gold.collect",
     "save_baseline": "runs.baseline",
     "trend": "runs.trend",
     "verify_action": "diagnosis.actions",

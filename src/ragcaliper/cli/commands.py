@@ -25,6 +25,7 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
                 tr("Show the evidence that a chunking cuts.", "查看分块切开了哪些证据。"),
             ),
             "rejudge": ("evaluate:rejudge", tr("Score a run's answers again.", "为已有评测的回答重新打分。")),
+            "gold": ("gold:app", tr("Build a gold set, and keep it true.", "建立并维护测试集。")),
             "show": ("runs:show", tr("Show a run, or one of its samples.", "查看一次评测或其中一个样本。")),
             "runs": ("runs:app", tr("List, export, import and delete runs.", "列出、导出、导入和删除评测。")),
         },

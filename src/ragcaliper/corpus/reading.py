@@ -12,7 +12,19 @@ from ragcaliper.samples.tables import SUFFIXES, read_table
 
 _ID_NAMES = ("id", "chunk_id", "doc_id", "docno", "pid", "编号")
 _TEXT_NAMES = ("text", "content", "contents", "page_content", "passage", "chunk", "正文", "内容", "文本")
-_DOCUMENT_NAMES = ("document", "documentid", "docid", "doc", "title", "file", "path", "url", "source", "文档", "标题")
+_DOCUMENT_NAMES = (
+    "document",
+    "documentid",
+    "docid",
+    "doc",
+    "title",
+    "file",
+    "path",
+    "url",
+    "source",
+    "文档",
+    "标题",
+)
 
 
 def read_corpus(source: object, encoding: str | None = None) -> pl.DataFrame:

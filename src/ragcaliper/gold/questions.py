@@ -10,9 +10,9 @@ import polars as pl
 
 from ragcaliper.corpus.shortlist import shortlist
 from ragcaliper.gold.wording import Wording
+from ragcaliper.settings.gold import Kind
 from ragcaliper.text import Word
 
-Kind = Literal["fact", "multi-passage", "comparison", "negation", "unanswerable"]
 Likeness = Literal["same", "unsure", "different"]
 
 _ASKS_FOR = {
@@ -28,8 +28,10 @@ _PADDING = re.compile(
     r"|(?:tell|let) me(?: know)?|(?:want|like|need) to know|you (?:happen to )?know|wondering|curious|whats)\b"
     r"|请问|问一?下|想知道|想问|想了解|告诉我|你知道|麻烦|你好|您好|谢谢|请教|一下|到底|究竟|来着|问题(?=[:：])|[呀啦哈嘛哦嗯啥咋]"
 )
-_COMPARES = re.compile(r"compar|differ|\bvs\b|versus|\bbetter\b|\b(?:more|less|\w+er) than\b|区别|不同|相比|对比|哪个更")
-_ALIKE = 0.4
+_COMPARES = re.compile(
+    r"compar|differ|\bvs\b|versus|\bbetter\b|\b(?:more|less|\w+er) than\b|区别|不同|相比|对比|哪个更"
+)
+_ALIKE = 0.25
 
 
 class Question(Wording):
@@ -37,7 +39,9 @@ class Question(Wording):
     def words(self) -> list[Word]:
         """Without the words of politeness, and those that only say what kind of thing is asked for."""
         frames = [found.span() for found in _PADDING.finditer(self.folded)]
-        return [w for w in super().words if not any(start <= w.start and w.end <= end for start, end in frames)]
+        return [
+            w for w in super().words if not any(start <= w.start and w.end <= end for start, end in frames)
+        ]
 
     @cached_property
     def asks_for(self) -> frozenset[str]:
@@ -48,7 +52,9 @@ class Question(Wording):
         """By its words alone, for a question that has no tag."""
         if _COMPARES.search(self.folded):
             return "comparison"
-        if len(re.findall(r"[?？]+", self.text)) > 1 or re.search(r"\band (?:what|how|wh[eo])|分别", self.folded):
+        if len(re.findall(r"[?？]+", self.text)) > 1 or re.search(
+            r"\band (?:what|how|wh[eo])|分别", self.folded
+        ):
             return "multi-passage"
         return "negation" if self.negations else "fact"
 
@@ -75,7 +81,8 @@ class Question(Wording):
     def _conflicts(self, other: "Question", ours: list[Word], theirs: list[Word]) -> bool:
         asks_else = self.asks_for and other.asks_for and not self.asks_for & other.asks_for
         negated = bool(self.negations) != bool(other.negations)
-        return bool(asks_else or negated or self._is_reversed(other) or self.names(ours) or other.names(theirs))
+        renamed = self.names(ours) and other.names(theirs)
+        return bool(asks_else or negated or renamed or self._is_reversed(other))
 
     def _is_reversed(self, other: "Question") -> bool:
         """From A to B, and from B to A: the same frame with two words swapped."""
@@ -87,7 +94,9 @@ class Question(Wording):
     @property
     def _frame(self) -> list[str]:
         edges = [0, *(edge for word in self.words for edge in (word.start, word.end)), len(self.text)]
-        return [self.folded[start:end].strip(" ?？") for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        return [
+            self.folded[start:end].strip(" ?？") for start, end in zip(edges[::2], edges[1::2], strict=True)
+        ]
 
 
 def _is_typo(spelling: str, others: Sequence[str]) -> bool:

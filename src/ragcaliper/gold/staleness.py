@@ -54,7 +54,9 @@ class Corpus:
         for (at, key), lead in zip(keys, leads, strict=True):
             found[at] = _joined(found.get(at, Standing()), self._follow(cases[at], key, lead))
         bare = [at for at, own in moved.items() if not own]
-        searched = find_evidence([cases[at] for at in bare], self.frame, [self._own(cases[at]) for at in bare])
+        searched = find_evidence(
+            [cases[at] for at in bare], self.frame, [self._own(cases[at]) for at in bare]
+        )
         for at, place in zip(bare, searched, strict=True):
             chunks = (place.chunk,) if place else ()
             doubt = None if not place or place.sure else self._texts[place.chunk]
@@ -93,7 +95,9 @@ class Corpus:
         return Standing((best,), stale, context if doubtful else None)
 
     def _sentences_around(self, at: int) -> list[Wording]:
-        before, text, after = (self._texts[i] if 0 <= i < len(self._texts) else "" for i in (at - 1, at, at + 1))
+        before, text, after = (
+            self._texts[i] if 0 <= i < len(self._texts) else "" for i in (at - 1, at, at + 1)
+        )
         joined = _spliced(_spliced(before[-_NEIGHBOUR:], text), after[:_NEIGHBOUR])
         return [Wording(piece.text) for piece in sentences(joined)]
 
@@ -105,15 +109,22 @@ async def judged_stale(judge: Judge, case: Sample, text: str) -> str | None:
         claims = (await judge.ground(reference, [text], case.question or "")).claims
         if not (faults := [claim.text for claim in claims if not claim.supported]):
             return None
-        reason = reason or tr(f"The corpus no longer supports “{faults[0]}”.", f"语料已不再支持“{faults[0]}”。")
+        reason = reason or tr(
+            f"The corpus no longer supports “{faults[0]}”.", f"语料已不再支持“{faults[0]}”。"
+        )
     return reason
 
 
 def _compare(case: Sample, old: Wording, new: Wording) -> tuple[str | None, bool]:
     """Why the edit makes the case stale, if that is plain; and whether the judge must look."""
     lost, gained = old.missing_from(new), new.missing_from(old)
-    question, references = Wording(case.question or ""), [Wording(text) for text in case.reference or [old.text]]
-    answered = min((_used(old, lost, each) for each in references if each.share_in(old)), key=len, default=lost)
+    question, references = (
+        Wording(case.question or ""),
+        [Wording(text) for text in case.reference or [old.text]],
+    )
+    answered = min(
+        (_used(old, lost, each) for each in references if each.share_in(old)), key=len, default=lost
+    )
     asked = _used(old, lost, question)
     share = old.share_in(new)
     figures = old.figures(answered + asked) if new.figures(gained) and share >= _SAME_SENTENCE else []
@@ -121,7 +132,9 @@ def _compare(case: Sample, old: Wording, new: Wording) -> tuple[str | None, bool
     names = old.names(answered) if kept >= _SMALL_EDIT else []
     if changed := figures or names:
         was = old.text[changed[0].start : changed[0].end]
-        return tr(f"“{was}” has changed. It now says: {new.text}", f"“{was}”已有改动，现为：{new.text}"), False
+        return tr(
+            f"“{was}” has changed. It now says: {new.text}", f"“{was}”已有改动，现为：{new.text}"
+        ), False
     anchors = old.figures(asked) + old.names(asked)
     return None, bool(answered or anchors) or old.negations != new.negations or share < _SAME_SENTENCE
 

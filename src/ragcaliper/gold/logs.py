@@ -1,0 +1,111 @@
+"""Questions from outside a gold set: what users asked, and what a model was trained on."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ragcaliper.errors import InputError
+from ragcaliper.gold.questions import Question, near
+from ragcaliper.language import tr
+from ragcaliper.results.run import Run
+from ragcaliper.samples.aliases import ALIASES
+from ragcaliper.samples.files import read_text
+from ragcaliper.samples.literals import parse_literal
+from ragcaliper.samples.reader import Dataset, read_samples
+from ragcaliper.samples.table import missing_column
+from ragcaliper.samples.tables import read_table
+from ragcaliper.settings import Settings
+from ragcaliper.store import Store
+from ragcaliper.store.traffic import Filter, Traffic
+from ragcaliper.text import sentences
+
+_ASKING = ("question", *ALIASES["question"].split(), "提问", "instruction", "prompt", "anchor")
+_CHATS = ("messages", "conversations", "conversation")
+_ALIKE = 0.7
+_LONGEST_QUESTION = 120
+
+
+def is_run(source: object) -> bool:
+    """A text that is no file's name is taken for a run's."""
+    return isinstance(source, Run) or (isinstance(source, str) and not Path(source).exists())
+
+
+def read_log(source: object, settings: Settings) -> Dataset:
+    """The rows that have a question, from a file, a table, a run or the stored `traffic`. Ids may repeat."""
+    if not is_run(source):
+        log = read_samples(source, columns={**settings.columns, "id": ""})
+    else:
+        with Store(settings) as store:
+            run = source if isinstance(source, Run) else store.find(str(source))
+            if not (run := run or (source == "traffic" and Traffic(store).run(Filter()))):
+                raise InputError(tr(f"There is no file or run {source}.", f"找不到文件或评测 {source}。"))
+            log = Dataset(run.samples, run.info.title, {}, run.info.data_version)
+    if "question" not in log.samples.columns:
+        raise InputError(missing_column(log.source, "question", log.samples.columns))
+    return Dataset(log.samples.drop_nulls("question"), log.source, log.mapping, log.version, log.warnings)
+
+
+def read_training(source: object) -> list[tuple[str, str]]:
+    """Each question of a training file, and its place. It may hold pairs, instructions, chats or plain lines."""
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".txt":
+        lines = enumerate(read_text(Path(source)).splitlines(), 1)
+        return [(line.partition("\t")[0], f"{source}:{number}") for number, line in lines if line.strip()]
+    table = read_table(source, expect=(*_ASKING, *_CHATS))
+    names = list(dict.fromkeys(filter(None, map(table.find, (*_ASKING, *_CHATS)))))
+    return [
+        (question, f"{table.source}:{number}")
+        for name in names or [table.find("text") or table.require("question")]
+        for number, cell in zip(table.numbers, table.frame[name].to_list(), strict=True)
+        for question in _asked(cell)
+    ]
+
+
+def _asked(cell: Any) -> Iterator[str]:
+    match cell:
+        case str():
+            try:
+                parsed = parse_literal(cell) if cell.startswith(("[", "{")) else None
+            except ValueError:
+                parsed = None
+            yield from _asked(parsed) if isinstance(parsed, list | dict) else [cell]
+            if parsed is None and ("\n" in cell or len(cell) > _LONGEST_QUESTION):  # set in a longer prompt
+                yield from (piece.text for piece in sentences(cell) if piece.text.endswith(("?", "？")))
+        case list():
+            for part in cell:
+                yield from _asked(part)
+        case {"role": "user" | "human", "content": said} | {"from": "user" | "human", "value": said}:
+            yield from _asked(said)
+        case {"type": "text", "text": said} | {"human": said} | {"question": said}:
+            yield from _asked(said)
+
+
+def groups_of(questions: pl.Series) -> list[list[int]]:
+    """The positions of like questions, the largest group first, and in each its commonest wording first."""
+    wordings = questions.to_frame("text").with_row_index().group_by("text", maintain_order=True).agg("index")
+    wordings = wordings.sort(pl.col("index").list.len(), descending=True, maintain_order=True)
+    texts = [Question(text) for text in wordings["text"]]
+    leaders: list[int] = []
+    by_terms: dict[object, int] = {}
+    for at, lead in enumerate(near(texts, texts, 8)):
+        key = (texts[at].terms or texts[at].letters, texts[at].asks_for)
+        if key not in by_terms:
+            by_terms[key] = _leader(texts, at, [leaders[other] for other in lead if other < at])
+        leaders.append(by_terms[key])
+    groups: dict[int, list[int]] = {}
+    for leader, rows in zip(leaders, wordings["index"].to_list(), strict=True):
+        groups.setdefault(leader, []).extend(rows)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def are_alike(one: Question, other: Question) -> bool:
+    """Looser than twins: the same question about another order number is alike."""
+    clash = one.asks_for and other.asks_for and not one.asks_for & other.asks_for
+    return one.letters == other.letters or (not clash and bool(one.words) and one.overlap(other) >= _ALIKE)
+
+
+def _leader(texts: Sequence[Question], at: int, leaders: Sequence[int]) -> int:
+    """A question is compared with a group's first, so that no chain of small steps joins unlike ones."""
+    return next((each for each in dict.fromkeys(leaders) if are_alike(texts[at], texts[each])), at)
