@@ -6,7 +6,7 @@ import numpy as np
 
 from ragcaliper import Guard
 
-CHECKS = 60
+CHECKS = 40
 FACTS = {
     "en": (
         "Plan {n} costs {m} euros a month and includes storage for up to {k} people.",
