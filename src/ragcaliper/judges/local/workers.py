@@ -11,6 +11,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+urgent = contextvars.ContextVar("urgent", default=False)
+"""Set on the request path, whose work has threads of its own and so never queues behind an evaluation."""
 _abandoned: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("abandoned")
 
 
@@ -19,7 +21,7 @@ def available_cores() -> int:
 
 
 @cache
-def _pool(size: int, process: int) -> ThreadPoolExecutor:
+def _pool(size: int, process: int, urgent: bool) -> ThreadPoolExecutor:
     """One for each process, since threads do not survive a fork."""
     return ThreadPoolExecutor(size, "ragcaliper-model")
 
@@ -29,8 +31,9 @@ async def on_worker(workers: int, work: Callable[[], T]) -> T:
     abandoned = threading.Event()
     context = contextvars.copy_context()
     context.run(_abandoned.set, abandoned)
+    pool = _pool(workers, os.getpid(), urgent.get())
     try:
-        return await asyncio.wrap_future(_pool(workers, os.getpid()).submit(context.run, work))
+        return await asyncio.wrap_future(pool.submit(context.run, work))
     finally:
         abandoned.set()
 
