@@ -52,6 +52,14 @@ def shortfalls(run: Run) -> pl.Series:
     return run.values.select(pl.sum_horizontal(gaps)).to_series()
 
 
+def with_failures(run: Run) -> pl.Series:
+    """For each sample, whether any of its scores failed."""
+    failed = pl.repeat(False, run.info.samples, eager=True)
+    for column in run.scores:
+        failed |= column.struct.field("status") == "failed"
+    return failed
+
+
 def worst_positions(run: Run, most: int) -> list[int]:
     """The samples that fall shortest. Those with a made-up claim come first, but leave room for one other."""
     faithfulness = run.values.get_column("faithfulness", default=pl.ones(run.info.samples, eager=True))
@@ -72,12 +80,25 @@ def answer_claims(case: Case) -> Sequence[ClaimJson]:
 
 def marked(text: str, claims: Iterable[ClaimJson]) -> list[Stretch]:
     """A text cut where its marks change. Where claims overlap, the worse one shows."""
-    marks = [""] * len(text)
     ordered = sorted(claims, key=lambda claim: claim["verdict"] != "supported")
     spans = [(claim, claim["verdict"]) for claim in ordered]
     for claim in ordered:
         if claim["verdict"] != "supported":
             spans += [(fault, "fault") for fault in claim["faults"] or [claim]]
+    return _cut(text, spans)
+
+
+def marked_contexts(case: Case) -> dict[str, list[Stretch]]:
+    """Each context by its name, with what the answer's claims were checked against."""
+    evidence = [each for claim in answer_claims(case) for each in claim["evidence"]]
+    return {
+        name: _cut(text, [(each, "evidence") for each in evidence if each["passage"] == at])
+        for at, (name, text) in enumerate(zip(context_names(case), case.sample.contexts or (), strict=True))
+    }
+
+
+def _cut(text: str, spans: Iterable[tuple[ClaimJson, str]]) -> list[Stretch]:
+    marks = [""] * len(text)
     for span, mark in spans:
         marks[span["start"] : span["end"]] = [mark] * len(text[span["start"] : span["end"]])
     runs = groupby(zip(text, marks, strict=True), key=lambda pair: pair[1])

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from ragcaliper.report import changes
 from ragcaliper.report.pages import render
 from ragcaliper.results.comparison import Comparison
 
 
 def compare_page(comparisons: Sequence[Comparison]) -> str:
-    return render("compare.html", comparisons=comparisons, changes=changes)
+    return render("compare.html", comparisons=comparisons)

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ragcaliper.language import current_language, tr
-from ragcaliper.report import cases, wording
+from ragcaliper.report import cases, changes, charts, wording
 
 
 def render(template: str, **values: Any) -> str:
@@ -22,6 +22,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.globals.update(tr=tr, current_language=current_language, wording=wording, cases=cases)
+    made.globals.update(tr=tr, current_language=current_language, wording=wording)
+    made.globals.update(cases=cases, changes=changes, charts=charts)
     made.filters.update(number=wording.number)
     return made

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ragcaliper.report.cases import shortfalls
+from ragcaliper.report.cases import shortfalls, with_failures
 from ragcaliper.report.pages import render
 from ragcaliper.results.run import Run
 
@@ -14,10 +14,7 @@ MOST_CASES = 2_000
 def run_page(run: Run, sections: Sequence[str] = ()) -> str:
     """The report. `sections` are rendered templates that go after the summary, such as a diagnosis."""
     gaps = shortfalls(run)
-    failed = pl.any_horizontal(False, pl.col(pl.Struct).struct.field("status").name.keep() == "failed")
-    ranked = (
-        pl.DataFrame([gaps.alias(" gap"), *run.scores]).select(failed=failed, gap=" gap").with_row_index()
-    )
+    ranked = pl.DataFrame({"failed": with_failures(run), "gap": gaps}).with_row_index()
     order = ranked.sort("failed", "gap", descending=True, maintain_order=True)["index"].head(MOST_CASES)
     slices = {tag: run.slices(tag) for tag in run.info.by}
     return render(

@@ -1,13 +1,13 @@
 """Metrics across runs, in the terminal and as charts."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from ragcaliper.language import tr
+from ragcaliper.report.charts import scale_of
 from ragcaliper.report.run_screen import print_blocks
 from ragcaliper.report.terminal import plain, table
 from ragcaliper.report.wording import interval, number
@@ -15,16 +15,6 @@ from ragcaliper.results.trend import Point, Trend
 
 _BARS = "▁▂▃▄▅▆▇█"
 _COLUMNS = 3
-
-
-class Scale(NamedTuple):
-    """The values that a chart spans. They include the intervals, so noise looks as small as it is."""
-
-    low: float
-    high: float
-
-    def share(self, value: float) -> float:
-        return (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
 
 
 def print_trend(trend: Trend) -> None:
@@ -41,12 +31,7 @@ def print_trend(trend: Trend) -> None:
 def trend_page(trend: Trend) -> str:
     from ragcaliper.report.pages import render
 
-    return render("trend.html", trend=trend, scale_of=scale_of)
-
-
-def scale_of(points: Sequence[Point | None]) -> Scale:
-    values = [value for p in points if p for value in (p.low, p.mean, p.high) if value is not None]
-    return Scale(min(values, default=0), max(values, default=1))
+    return render("trend.html", trend=trend)
 
 
 def _lines(trend: Trend) -> Table:

@@ -1,6 +1,7 @@
 """Numbers and findings in words, the same in the terminal and on a page."""
 
 from collections import Counter
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -71,13 +72,44 @@ def slice_name(value: str | None) -> str:
     return tr("(none)", "（空）") if value is None else value
 
 
+def metric_title(name: str) -> str:
+    """A metric in words; one of the user's own keeps its name."""
+    family, at, depth = name.partition("@")
+    titles = {
+        "faithfulness": tr("Faithfulness", "忠实度"),
+        "groundedness": tr("Groundedness", "有据概率"),
+        "answer_relevancy": tr("Answer relevancy", "回答相关性"),
+        "answer_correctness": tr("Answer correctness", "回答正确性"),
+        "answer_similarity": tr("Answer similarity", "回答相似度"),
+        "context_precision": tr("Context precision", "上下文精确率"),
+        "context_recall": tr("Context recall", "上下文召回率"),
+        "context_utilization": tr("Context utilization", "上下文利用率"),
+        "citation_precision": tr("Citation precision", "引用精确率"),
+        "citation_recall": tr("Citation recall", "引用召回率"),
+        "refusal_rate": tr("Refusal rate", "拒答率"),
+        "gold_coverage": tr("Gold coverage", "证据覆盖率"),
+        "latency": tr("Latency", "耗时"),
+        "satisfaction": tr("Users' satisfaction", "用户满意度"),
+        "recall": tr("Recall", "召回率"),
+        "precision": tr("Precision", "精确率"),
+        "hit": tr("Hit", "命中率"),
+        **{short: short.upper() for short in ("ndcg", "mrr", "map")},
+    }
+    return titles.get(family, family) + at + depth
+
+
+def moment(when: datetime, form: str = "%Y-%m-%d %H:%M") -> str:
+    """In this machine's time zone."""
+    return when.astimezone().strftime(form)
+
+
 def about(info: RunInfo) -> str:
     """A run in one line."""
     parts = [
         tr(f"{info.samples:,} sample{'s' * (info.samples != 1)}", f"{info.samples:,} 个样本"),
         info.source,
     ]
-    parts += [info.target or "", info.created.astimezone().strftime("%Y-%m-%d %H:%M")]
+    parts += [info.target or "", moment(info.created)]
     return " · ".join(filter(None, [info.id if info.name else "", *parts]))
 
 

@@ -27,6 +27,11 @@ def trend(
                 f"没有{named}已完成的评测。可用 `ragcaliper runs` 查看列表。",
             )
         )
+    return trend_of(runs, metrics)
+
+
+def trend_of(runs: Sequence[Run], metrics: str | Sequence[str] | None = None) -> Trend:
+    """The trend of finished runs, given oldest first."""
     known = list(dict.fromkeys(metric for run in reversed(runs) for metric in run.info.metrics))
     wanted = [metric_among(each, known) for each in split_names(metrics) or known]
     return Trend([run.info for run in runs], {metric: list(_points(runs, metric)) for metric in wanted})

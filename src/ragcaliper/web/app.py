@@ -1,5 +1,6 @@
 """The web application: every router behind one shield."""
 
+from functools import lru_cache
 from importlib import import_module, metadata
 
 from fastapi import FastAPI
@@ -12,8 +13,16 @@ from ragcaliper.web.access import Access
 from ragcaliper.web.problems import EXPECTED, explain
 from ragcaliper.web.shield import Shield
 
-ROUTERS = ("entrance",)
+ROUTERS = (
+    "entrance",
+    "runs",
+    "analysis",
+    "live",
+    "api",
+)
 """The modules of this package that have a `router`."""
+
+_RUNS_IN_MEMORY = 2
 
 
 def create_app(settings: Settings, store: Store) -> FastAPI:
@@ -26,6 +35,7 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.settings, app.state.store, app.state.access = settings, store, access
+    app.state.recent_runs = lru_cache(_RUNS_IN_MEMORY)(store.run)
     app.add_middleware(Shield, access=access, body_limit=int(settings.server.max_body_mb * 2**20))
     for kind in EXPECTED:
         app.add_exception_handler(kind, explain)

@@ -15,4 +15,9 @@ class Entry(NamedTuple):
 def menu() -> list[Entry]:
     return [
         Entry("/runs", tr("Runs", "评测")),
+        Entry("/trends", tr("Trends", "趋势")),
+        Entry("/compare", tr("Compare", "比较")),
+        Entry("/actions", tr("Actions", "改进行动")),
+        Entry("/live", tr("Live", "线上流量")),
+        Entry("/alerts", tr("Alerts", "告警")),
     ]

@@ -58,6 +58,8 @@ class Shield:
         path = request.scope["path"]
         if path != "/healthz":  # probes come by many names, and it tells nothing
             self._access.check(request)
+        if "\0" in path or b"%00" in request.scope["query_string"]:  # PostgreSQL takes no such text
+            raise HTTPException(400, tr("The address has a null character.", "地址中含有空字符。"))
         request.state.caller = await self._access.caller(request)
         if request.state.caller is None and path not in PUBLIC and not path.startswith("/static/"):
             words = tr(

@@ -21,7 +21,7 @@ class Table:
     """Reads `q`, `sort` (`-name` descends) and `page`, each after `prefix` where a page has two tables.
 
     `take` applies them to a frame. For a query, use `search`, `key`, `descending`, `offset` and `size`,
-    and set `total`, or else `more` where counting would be slow.
+    and set `total`. `more` says that there are rows beyond it or, without a total, beyond this page.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class Table:
         if any(asked.removeprefix("-") == column.key for column in columns):
             sort = asked
         self.key, self.descending = sort.removeprefix("-"), sort.startswith("-")
-        self.search = query.get(prefix + "q", "").replace("\0", "").strip()
+        self.search = query.get(prefix + "q", "").strip()
         self.page = max(1, int(page)) if page.isdecimal() and len(page) <= _MOST_DIGITS else 1
         self.total: int | None = None
         self.more = False

@@ -5,8 +5,9 @@ from functools import cache
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Request, Security
 from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.security import HTTPBearer
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from ragcaliper.language import tr
@@ -18,6 +19,8 @@ from ragcaliper.store.tokens import Caller, Role
 from ragcaliper.web.menu import menu
 
 _NOBODY = Caller("", ())
+_BEARER = HTTPBearer(auto_error=False)
+"""Lists each route's roles in the OpenAPI document. The shield does the checking."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +44,20 @@ class Visit:
 
     def run(self, name: str) -> Run:
         """A run of this project, by its id or name."""
-        found = None if "\0" in name else self.store.find(name)
+        found = self.store.find(name)
         if found is None or found.info.project != self.store.project:
             raise HTTPException(404, tr(f"There is no run {name!r}.", f"没有评测 {name!r}。"))
+        if (
+            found.info.status == "finished"
+        ):  # it no longer changes, so its loaded rows serve the next page too
+            found = self.request.app.state.recent_runs(found.info.id)
         return found
 
-    def link(self, **changes: object) -> str:
-        """This page's URL with other query values. None or an empty text removes one."""
+    def link(self, path: str = "", /, **changes: object) -> str:
+        """This page's URL with another path or query values. None or an empty text removes one."""
         values = {**self.request.query_params, "lang": None, **changes}
         query = urlencode({name: value for name, value in values.items() if value not in (None, "")})
-        return "/" + quote(self.request.scope["path"].lstrip("/")) + ("?" + query if query else "")
+        return "/" + quote((path or self.request.scope["path"]).lstrip("/")) + ("?" + query if query else "")
 
     def page(self, template: str, /, *, status: int = 200, **values: Any) -> HTMLResponse:
         entries = [entry for entry in menu() if self.caller.may(*entry.roles)]
@@ -67,13 +74,13 @@ class Visit:
 def needs(*roles: Role) -> Any:
     """The dependency that gives a `Visit` to a caller with one of these roles; with none named, to anyone."""
 
-    async def admit(request: Request) -> Visit:
+    async def admit(request: Request, _listed: Annotated[object, Depends(_BEARER)]) -> Visit:
         visit, names = Visit(request), " / ".join(roles)
         if roles and not visit.caller.may(*roles):
             raise HTTPException(403, tr(f"This needs the role {names}.", f"此操作需要 {names} 角色。"))
         return visit
 
-    return Depends(admit)
+    return Security(admit, scopes=roles)
 
 
 Anyone = Annotated[Visit, needs()]

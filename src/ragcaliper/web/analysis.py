@@ -1,0 +1,88 @@
+"""Pages that explain: comparisons, diagnoses, and the actions that follow from them."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Response
+
+from ragcaliper.diagnosis import actions
+from ragcaliper.diagnosis.diagnose import diagnose
+from ragcaliper.diagnosis.library import bad_cases
+from ragcaliper.diagnosis.page import macros
+from ragcaliper.errors import InputError
+from ragcaliper.report.wording import moment
+from ragcaliper.runs.compare import compare
+from ragcaliper.web.visit import Admin, Reader, Visit
+
+router = APIRouter(include_in_schema=False)
+
+Text = Annotated[str, Form()]
+
+_MOST_CHOICES = 100
+_MOST_CASES = 200
+
+
+@router.get("/compare")
+def comparison(
+    visit: Reader, base: str = "", new: str = "", run: Annotated[tuple[str, ...], Query()] = ()
+) -> Response:
+    """Without `base` and `new`, the oldest and newest of the ticked runs, or else the last two."""
+    choices = _choices(visit)
+    ticked = run if len(run) > 1 else [*run, *(each for each in choices if each not in run)][:2]
+    if not (base and new) and len(ticked) > 1:
+        ordered = sorted((visit.run(name).info for name in ticked), key=lambda info: info.created)
+        return visit.redirect(visit.link(base=base or ordered[0].id, new=new or ordered[-1].id, run=None))
+    found = refusal = None
+    if base and new:
+        runs = visit.run(base), visit.run(new)
+        base, new = (each.info.id for each in runs)
+        choices |= {each.info.id: each.info.title for each in runs if each.info.id not in choices}
+        try:
+            found = compare(*runs)
+        except InputError as error:
+            refusal = str(error)
+    return visit.page(
+        "comparing.html", comparison=found, refusal=refusal, choices=choices, base=base, new=new
+    )
+
+
+@router.get("/runs/{name}/diagnosis")
+def diagnosis(visit: Reader, name: str, baseline: str = "") -> Response:
+    run = visit.run(name)
+    found = diagnose(run, baseline=visit.run(baseline) if baseline else None, **in_force(visit))
+    others = {each: title for each, title in _choices(visit).items() if each != run.info.id}
+    return visit.page(
+        "diagnosing.html", run=run, found=found, drawn=macros(), others=others, baseline=baseline
+    )
+
+
+@router.get("/actions")
+def list_actions(visit: Reader) -> Response:
+    recorded, kept = actions.list_actions(**in_force(visit)), bad_cases(**in_force(visit))
+    return visit.page(
+        "actions.html", actions=recorded, kept=kept, most=_MOST_CASES, drawn=macros(), choices=_choices(visit)
+    )
+
+
+@router.post("/actions")
+def add_action(
+    visit: Admin, run: Text, title: Text, hotspot: Text, cost: Annotated[float, Form()]
+) -> Response:
+    found = diagnose(visit.run(run), **in_force(visit))
+    actions.add_action(title, found, cost=cost, hotspot=hotspot, **in_force(visit))
+    return visit.redirect("/actions")
+
+
+@router.post("/actions/verify")
+def verify_action(visit: Admin, number: Annotated[int, Form()], run: Text) -> Response:
+    actions.verify_action(number, visit.run(run), **in_force(visit))
+    return visit.redirect("/actions")
+
+
+def in_force(visit: Visit) -> dict[str, Any]:
+    """The server's settings, as the Python interface takes them."""
+    return {name: getattr(visit.settings, name) for name in visit.settings.model_fields_set}
+
+
+def _choices(visit: Visit) -> dict[str, str]:
+    found = (run.info for run in visit.store.runs(_MOST_CHOICES))
+    return {info.id: f"{info.title} · {moment(info.created)}" for info in found if info.status == "finished"}

@@ -1,0 +1,158 @@
+"""Pages of live traffic: its quality over time, its traces, and alerts."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Form, HTTPException, Query, Response
+
+from ragcaliper.errors import InputError
+from ragcaliper.gold.files import add_cases
+from ragcaliper.language import tr
+from ragcaliper.report.wording import metric_title
+from ragcaliper.results.trend import Point
+from ragcaliper.store.alerts import Alerts
+from ragcaliper.store.rollups import Rollup, Rollups, step_for
+from ragcaliper.store.schema_monitor import SORTABLE
+from ragcaliper.store.traffic import MOST_COUNTED, SEARCH_DEPTH, Filter, Trace, Traffic
+from ragcaliper.web.tables import Column, Table
+from ragcaliper.web.visit import Admin, Labeller, Reader, Visit
+
+router = APIRouter(include_in_schema=False)
+
+Period = Literal["1h", "24h", "7d", "30d", "365d"]
+TraceId = Annotated[str, Query(alias="id")]
+
+_SHOWN: dict[str, dict[str, Any]] = {
+    "": {},
+    "unfaithful": {"below": {"faithfulness": 1.0}},
+    "refused": {"at_least": {"refusal_rate": 1.0}},
+    "disliked": {"liked": False},
+    "flagged": {"flagged": True},
+    "failed": {"state": "failed"},
+}
+_MOST_ALERTS = 1_000
+
+
+@router.get("/live")
+def live(visit: Reader, period: Period = "24h", segment: str = "") -> Response:
+    rollups, since, traffic = Rollups(visit.store), _start(period), Traffic(visit.store)
+    summary, found = (
+        rollups.summary(since, segment=segment or None),
+        rollups.series(since, segment=segment or None),
+    )
+    step = step_for(since)
+    starts = range(int(since.timestamp()) // step * step, int(datetime.now(UTC).timestamp()) + 1, step)
+    series = {(at := datetime.fromtimestamp(start, UTC)): found.get(at, Rollup({})) for start in starts}
+    return visit.page(
+        "live.html",
+        period=period,
+        segment=segment,
+        metrics=rollups.metrics,
+        summary=summary,
+        series=series,
+        lines={name: _points(list(series.values()), name) for name in summary.metrics},
+        segments=rollups.segments(since),
+        waiting=traffic.waiting(),
+        alerts=Alerts(visit.store).active(),
+    )
+
+
+@router.get("/live/traces")
+def traces(
+    visit: Reader, period: Period = "24h", segment: str = "", show: str = "", session: str = ""
+) -> Response:
+    rollups, since = Rollups(visit.store), _start(period)
+    columns = [
+        Column(tr("When", "时间"), "time"),
+        Column(tr("Question and answer", "问题与回答")),
+        Column(""),
+    ]
+    table = Table(
+        visit, [*columns, *(Column(metric_title(name), name, True) for name in SORTABLE)], sort="-time"
+    )
+    texts = {"segment": segment or None, "session": session or None, "text": table.search or None}
+    page = Traffic(visit.store).page(
+        Filter(since=None if session else since, **texts, **_SHOWN.get(show, {})),
+        sort=table.key,
+        descending=table.descending,
+        offset=table.offset,
+        limit=table.size,
+    )
+    table.total, table.more = page.total, page.total >= MOST_COUNTED
+    chosen = {"period": period, "segment": segment, "show": show, "session": session}
+    known = {"rulers": rollups.rulers, "segments": rollups.segments(since), "depth": SEARCH_DEPTH}
+    return visit.page("traces.html", table=table, lines=page.lines, **chosen, **known)
+
+
+@router.get("/live/trace")
+def trace(visit: Reader, trace_id: TraceId, gold: Literal["", "added", "known"] = "") -> Response:
+    found = _trace(visit, trace_id)
+    return visit.page("trace.html", trace=found, metrics=Rollups(visit.store).rulers[found.ruler], gold=gold)
+
+
+@router.post("/live/trace/gold")
+def add_to_gold(visit: Labeller, trace_id: TraceId, reference: Annotated[str, Form()] = "") -> Response:
+    """The trace's own answer is never taken for the right one."""
+    path, found = visit.settings.server.gold_file, _trace(visit, trace_id)
+    if path is None:
+        raise InputError(tr("Start the server with --gold-file.", "请用 --gold-file 启动服务。"))
+    sample, reference = found.case.sample, reference.replace("\r\n", "\n").strip()
+    case = {"question": sample.question, "history": sample.history, "reference": reference}
+    tags = {"origin": "logged", "trace": found.id, "segment": found.segment, "needs_review": not reference}
+    added = add_cases(
+        path, [{name: value for name, value in (case | tags).items() if value}], visit.settings.columns
+    )
+    return visit.redirect(visit.link("/live/trace", gold="added" if added else "known"))
+
+
+@router.post("/live/trace/flag")
+def flag(visit: Labeller, trace_id: TraceId, flagged: Annotated[bool, Form()]) -> Response:
+    Traffic(visit.store).flag([_trace(visit, trace_id).id], flagged)
+    return visit.redirect(visit.link("/live/trace"))
+
+
+@router.get("/alerts")
+def alerts(visit: Reader) -> Response:
+    titles = ("", tr("What happened", "内容"), tr("Opened", "触发时间"), tr("Recovered", "恢复时间"))
+    table = Table(visit, [*map(Column, titles), Column(tr("Sent to", "通知渠道")), Column("")])
+    recent = Alerts(visit.store).recent(_MOST_ALERTS)
+    found = [alert for alert in recent if table.search.lower() in alert.message.lower()]
+    table.total = len(found)
+    return visit.page("alerts.html", table=table, alerts=found[table.offset :][: table.size])
+
+
+@router.post("/alerts/{number}/close")
+def close_alert(visit: Admin, number: int) -> Response:
+    kept = Alerts(visit.store)
+    for alert in kept.active():
+        if alert.number == number:
+            kept.close(alert.key)
+    return visit.redirect("/alerts")
+
+
+def _start(period: Period) -> datetime:
+    return datetime.now(UTC) - timedelta(hours=int(period[:-1]) * (24 if period.endswith("d") else 1))
+
+
+def _trace(visit: Visit, trace_id: str) -> Trace:
+    if found := Traffic(visit.store).find(trace_id):
+        return found
+    words = tr(
+        "There is no such trace. It was not sampled, is not scored yet, or has expired.",
+        "没有这条链路：可能未被抽样、尚未打分，或已过保留期。",
+    )
+    raise HTTPException(404, words)
+
+
+def _points(series: list[Rollup], metric: str) -> list[Point | None]:
+    points: list[Point | None] = []
+    ruler = None
+    for each in series:
+        summary = each.metrics.get(metric)
+        if summary is None or summary.mean is None:
+            points.append(None)
+            continue
+        numbers = summary.model_dump(include={"mean", "low", "high", "scored", "failed"})
+        points.append(Point(**numbers, new_ruler=ruler not in (None, each.ruler or ruler), new_data=False))
+        ruler = each.ruler or ruler
+    return points

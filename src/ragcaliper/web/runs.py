@@ -1,0 +1,126 @@
+"""Pages of runs: the list, trends, one run, its slices and its samples."""
+
+from typing import Literal
+
+import polars as pl
+from fastapi import APIRouter, HTTPException, Response
+
+from ragcaliper.language import tr
+from ragcaliper.report.cases import shortfalls, with_failures, worst_positions
+from ragcaliper.report.wording import metric_title
+from ragcaliper.results.run import Run, slicing_column
+from ragcaliper.runs.sheet import field_of
+from ragcaliper.runs.trend import trend_of
+from ragcaliper.samples.sample import tag_names
+from ragcaliper.web.tables import Column, Table
+from ragcaliper.web.visit import Reader
+
+router = APIRouter(include_in_schema=False)
+
+_METRIC_COLUMNS = 5
+_TREND_RUNS = 30
+_MOST_VALUES = 50
+_WORST = 5
+
+
+@router.get("/runs")
+def list_runs(visit: Reader) -> Response:
+    runs = visit.store.runs()
+    metrics = _leading(runs)
+    columns = [Column(""), Column(tr("Run", "评测"), "_title"), Column(tr("When", "时间"), "_created")]
+    table = Table(
+        visit, [*columns, Column(tr("Samples", "样本数"), "_samples", True), *_columns(metrics)], size=25
+    )
+    rows = pl.DataFrame([_row(run, metrics) for run in runs], infer_schema_length=None)
+    shown = [runs[at] for at in table.take(rows.with_row_index("_at"))["_at"]] if runs else []
+    finished = [run for run in runs if run.info.status == "finished"]
+    alike = [run for run in finished if run.info.kind == finished[0].info.kind][:_TREND_RUNS]
+    trend = trend_of(alike[::-1], _leading(alike, 4)) if len(alike) > 1 else None
+    return visit.page("runs.html", table=table, runs=shown, total=len(runs), metrics=metrics, trend=trend)
+
+
+@router.get("/trends")
+def trends(visit: Reader, name: str = "", last: Literal["10", "30", "100"] = "30") -> Response:
+    finished = [run for run in visit.store.runs() if run.info.status == "finished"]
+    runs = [run for run in finished if name in ("", run.info.name)][: int(last)]
+    names = {run.info.name: run.info.name for run in finished if run.info.name}
+    return visit.page("trends.html", trend=trend_of(runs[::-1]), names=names, name=name, last=last)
+
+
+@router.get("/runs/{name}")
+def overview(visit: Reader, name: str) -> Response:
+    run = visit.run(name)
+    return visit.page("overview.html", run=run, worst=list(run.cases(worst_positions(run, _WORST))))
+
+
+@router.get("/runs/{name}/slices")
+def slices(visit: Reader, name: str, by: str = "") -> Response:
+    run = visit.run(name)
+    tags = _categories(run)
+    by = by or next(iter(tags), "")
+    return visit.page("slices.html", run=run, tags=tags, by=by, slices=run.slices(by) if by else {})
+
+
+@router.get("/runs/{name}/samples")
+def samples(
+    visit: Reader, name: str, show: Literal["", "short", "failed"] = "", tag: str = "", value: str = ""
+) -> Response:
+    run = visit.run(name)
+    metrics = _leading([run], 2 * _METRIC_COLUMNS)
+    columns = [Column("ID", "_id"), Column(tr("Question and answer", "问题与回答"), "_question")]
+    table = Table(
+        visit, [*columns, *_columns(metrics), Column(tr("Shortfall", "差距"), "_gap", True)], sort="-_gap"
+    )
+    rows = pl.DataFrame(
+        [
+            *(field_of(run, field).alias("_" + field) for field in ("id", "question", "answer")),
+            shortfalls(run).alias("_gap"),
+            *run.values,
+        ]
+    ).with_row_index("_at")
+    wanted = {"": pl.lit(True), "short": pl.col("_gap") > 0, "failed": pl.lit(with_failures(run))}
+    in_slice = slicing_column(run.samples, tag).cast(pl.String).fill_null("") == value if tag else True
+    page = table.take(rows.filter(wanted[show], in_slice))
+    shown = zip(run.cases(page["_at"].to_list()), page["_gap"], strict=True)
+    return visit.page(
+        "samples.html", run=run, table=table, shown=shown, metrics=metrics, show=show, tag=tag, value=value
+    )
+
+
+@router.get("/runs/{name}/samples/{number}")
+def sample(visit: Reader, name: str, number: int) -> Response:
+    """By its place in the run, from 1: an id may hold what no path can."""
+    run = visit.run(name)
+    if not 1 <= number <= run.samples.height:
+        raise HTTPException(404)
+    return visit.page("sample.html", run=run, case=next(run.cases([number - 1])))
+
+
+def _categories(run: Run) -> list[str]:
+    """The tags worth slicing by, first those that the run names."""
+    few = [tag for tag in tag_names(run.samples) if 1 < run.samples[tag].n_unique() <= _MOST_VALUES]
+    return list(dict.fromkeys([*run.info.by, *few]))
+
+
+def _leading(runs: list[Run], most: int = _METRIC_COLUMNS) -> list[str]:
+    """The metrics that get a column: those of the newest runs, and first those with a plain reading."""
+    read = {name: bool(info.reading) for run in runs for name, info in run.info.metrics.items()}
+    return sorted(read, key=lambda name: not read[name])[:most]
+
+
+def _columns(metrics: list[str]) -> list[Column]:
+    return [Column(metric_title(name), name, True) for name in metrics]
+
+
+def _row(run: Run, metrics: list[str]) -> dict[str, object]:
+    info = run.info
+    # An unfinished run has no stored summary, and making one would load all its rows.
+    known = run.summary.metrics if info.status == "finished" else {}
+    words = [info.id, info.source, info.commit or "", *(f"{k}={v}" for k, v in info.labels.items())]
+    about = {
+        "_title": info.title,
+        "_created": info.created,
+        "_samples": info.samples,
+        "_words": " ".join(words),
+    }
+    return about | {name: known[name].mean if name in known else None for name in metrics}
