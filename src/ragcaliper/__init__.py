@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     from ragcaliper.guard import Guard as Guard
     from ragcaliper.metrics.rubrics import rubric as rubric
     from ragcaliper.runs.baseline import save_baseline as save_baseline
+    from ragcaliper.runs.batch import aestimate as aestimate
+    from ragcaliper.runs.batch import aevaluate_batch as aevaluate_batch
+    from ragcaliper.runs.batch import estimate as estimate
+    from ragcaliper.runs.batch import evaluate_batch as evaluate_batch
     from ragcaliper.runs.compare import compare as compare
     from ragcaliper.runs.compare import compare_all as compare_all
     from ragcaliper.runs.custom import function_metric as function_metric
@@ -57,7 +61,9 @@ _HOMES = {
     "Score": "samples.score",
     "acheck_gold": "gold.check",
     "add_action": "diagnosis.actions",
+    "aestimate": "runs.batch",
     "aevaluate": "runs.evaluate",
+    "aevaluate_batch": "runs.batch",
     "aevaluate_retrieval": "runs.retrieval",
     "agenerate_gold": "gold.generate",
     "aimport_gold": "gold.collect",
@@ -72,7 +78,9 @@ _HOMES = {
     "compare_all": "runs.compare",
     "diagnose": "diagnosis.diagnose",
     "diff_gold": "gold.diff",
+    "estimate": "runs.batch",
     "evaluate": "runs.evaluate",
+    "evaluate_batch": "runs.batch",
     "evaluate_retrieval": "runs.retrieval",
     "function_metric": "runs.custom",
     "gate": "runs.gate",

@@ -107,7 +107,9 @@ def test_the_newer_style_inside_a_running_loop(server):
     )
 
     async def notebook():
-        return evaluate(dataset, [m.Faithfulness(llm=chat(server))], run_config=RunConfig(max_workers=2))
+        return evaluate(
+            dataset, [m.Faithfulness(llm=chat(server))], run_config=RunConfig(max_workers=2, max_wait=60)
+        )
 
     assert asyncio.run(notebook())["faithfulness"] == [1]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from ragcaliper import InputError
+from ragcaliper import InputError, estimate, evaluate_batch
 from ragcaliper.errors import JudgeUnavailableError
 from ragcaliper.llm.batch import Batch
-from ragcaliper.runs.batch import rehearse, run_in_batches, run_on_replies
+from ragcaliper.runs.batch import run_in_batches, run_on_replies
 from ragcaliper.runs.evaluate import plan
 from ragcaliper.settings import load_settings
 from tests.llm.rows import ROWS, TRUE, invents, scores
@@ -26,10 +26,9 @@ def requests_of(batch):
     return b"".join(one.line() for one in batch.pending.values()).decode()
 
 
-def replies_from(server, rows=ROWS):
-    batch = Batch()
-    asyncio.run(rehearse(job(rows), batch))
-    return server.answer_batch(requests_of(batch))
+def replies_from(server):
+    estimate(ROWS, "faithfulness", batch_out="requests.jsonl", llm={"model": "judge"})
+    return server.answer_batch(Path("requests.jsonl").read_text("utf-8"))
 
 
 def run_on(*files):
@@ -52,6 +51,13 @@ def test_out_and_in_need_no_endpoint_and_fill_the_cache(serve, judge, cli, jsonl
     assert (metrics["faithfulness"]["mean"], metrics["context_recall"]["mean"]) == (pytest.approx(0.7), 0.5)
     assert judge(server, ROWS)["faithfulness"] == TRUE
     assert not server.calls
+
+
+def test_replies_are_read_from_python(serve):
+    Path("replies.jsonl").write_text(replies_from(serve()), "utf-8")
+    result = evaluate_batch(ROWS, "faithfulness", batch_in="replies.jsonl", llm={"model": "judge"})
+    assert result["faithfulness"] == TRUE
+    assert estimate(ROWS, "faithfulness", llm={"model": "judge"})["calls"] == 0
 
 
 def test_a_target_is_asked_once_for_both_steps(serve, cli, jsonl):
@@ -113,8 +119,8 @@ def test_one_option_submits_polls_collects_and_asks_again(serve):
             return error(400, "Unsupported value", param="temperature")
         return "Sorry." if invents(call) and "could not be used" not in call.prompt else None
 
-    server = serve(respond)
-    result = asyncio.run(run_in_batches(job(base_url=server.url, input_price=2, output_price=0), Batch()))
+    server, prices = serve(respond), {"input_price": 2, "output_price": 0}
+    result = evaluate_batch(ROWS, "faithfulness", llm={"model": "judge", "base_url": server.url, **prices})
     usage = result.info.usage
     assert (result["faithfulness"], len(server.jobs), server.chats) == (TRUE, 3, [])
     assert (usage["calls"], usage["cost"]) == (8, pytest.approx(usage["prompt_tokens"] / 1e6))

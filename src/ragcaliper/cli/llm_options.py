@@ -1,6 +1,6 @@
 """The options of `eval` that count the LLM's requests, or send them as a batch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,12 +38,9 @@ class Batching:
         from ragcaliper.llm.batch import Batch
         from ragcaliper.runs import batch as runs
 
-        self._check(job, file, output)
-        if job.settings.judge == "local":
-            job = replace(job, settings=job.settings.model_copy(update={"judge": "llm"}))
-        batch = Batch()
-        for path in self.batch_in:
-            batch.read(path)
+        output.check(*self.batch_in)
+        protect((file, *self.batch_in), self.batch_out)
+        job, batch = runs.with_llm(job, self.dry_run), Batch().read(*self.batch_in)
         if self.dry_run or (self.batch_out and not (self.batch_in or self.batch)):
             job = wait_for(runs.rehearse(job, batch))
             self._write(batch)
@@ -55,19 +52,6 @@ class Batching:
         code = output.deliver(result)
         self._write(batch)
         return code
-
-    def _check(self, job: Job, file: Path, output: Output) -> None:
-        output.check(*self.batch_in)
-        protect((file, *self.batch_in), self.batch_out)
-        if self.dry_run and job.target:
-            raise InputError(
-                tr(
-                    "--dry-run needs the answers, and calls no target. Evaluate once with the local judge "
-                    "and --out rows.jsonl, then pass that file.",
-                    "--dry-run 需要现成的回答，不会调用被测应用。"
-                    "请先用本地评审加 --out rows.jsonl 评测一次，再传入该文件。",
-                )
-            )
 
     def _write(self, batch: "Batch") -> None:
         from ragcaliper.runs.batch import write_requests

@@ -9,6 +9,7 @@ from ragcaliper.settings import Settings
 
 if TYPE_CHECKING:
     from ragcaliper.judges.llm.session import Session
+    from ragcaliper.judges.local.hosts import Host
     from ragcaliper.llm.batch import Batch
     from ragcaliper.llm.endpoint import Connect
 
@@ -19,6 +20,7 @@ class Panel:
     embedder: Embedder
     session: "Session | None" = None
     """Present where an endpoint is used."""
+    cluster: "Host | None" = None
 
     def usage(self) -> dict[str, float]:
         """Calls, tokens and cost so far, to be kept with the run."""
@@ -30,6 +32,8 @@ class Panel:
     async def close(self) -> None:
         await self.judge.close()
         await self.embedder.close()
+        if self.cluster:
+            await self.cluster.close()
 
 
 def open_panel(
@@ -45,9 +49,14 @@ def open_panel(
     """
     from ragcaliper.judges.local import LocalJudge
 
-    local = LocalJudge(settings.local, cache)
+    cluster = None
+    if settings.cluster:
+        from ragcaliper.judges.local.cluster import Cluster
+
+        cluster = Cluster(settings.cluster, settings.local)
+    local = LocalJudge(settings.local, cache, cluster)
     if settings.judge == "local" and settings.llm.embeddings is None:
-        return Panel(local, embedder or local.embedder)
+        return Panel(local, embedder or local.embedder, cluster=cluster)
 
     from ragcaliper.judges.cascade import Cascade
     from ragcaliper.judges.llm.session import Session
@@ -59,4 +68,4 @@ def open_panel(
         judge = Cascade(
             local, judge, settings.llm.unsure, lambda name: session.ledger.note(f"cascade.{name}")
         )
-    return Panel(judge, embedder, session)
+    return Panel(judge, embedder, session, cluster)

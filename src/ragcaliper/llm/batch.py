@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ragcaliper.errors import InputError, JudgmentError
 from ragcaliper.language import tr
@@ -62,8 +62,10 @@ class Batch:
             estimate["cost"] = round(rate * cost, 8)
         return estimate
 
-    def read(self, path: Path) -> None:
-        self.add(read_text(path), str(path))
+    def read(self, *paths: Path) -> Self:
+        for path in paths:
+            self.add(read_text(path), str(path))
+        return self
 
     def add(self, text: str, source: str) -> None:
         """Take in the lines of a results file."""

@@ -45,6 +45,9 @@ class RunConfig:
     timeout: float | None = None
     max_retries: int | None = None
     max_workers: int | None = None
+    max_wait: float | None = None
+    """Taken and not used, like `seed`: the endpoint says how long to wait."""
+    seed: int | None = None
 
 
 async def aevaluate(

@@ -4,27 +4,78 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from ragcaliper.blocking import blocking
+from ragcaliper.errors import InputError
 from ragcaliper.judges.cache import Cache, Shelf
 from ragcaliper.judges.panel import Panel, open_panel
 from ragcaliper.judges.protocol import Embedder, Ruler
 from ragcaliper.language import tr
-from ragcaliper.llm.batch import Batch, UnansweredError
+from ragcaliper.llm.batch import RATE, Batch, UnansweredError
 from ragcaliper.llm.submit import Courier
 from ragcaliper.llm.usage import Ledger
 from ragcaliper.metrics import catalog
 from ragcaliper.metrics.base import SampleMetric
 from ragcaliper.results.files import replacing
+from ragcaliper.runs.evaluate import Metrics, plan
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result
 from ragcaliper.runs.scoring import Scorer
-from ragcaliper.settings import Settings
+from ragcaliper.settings import Settings, load_settings
 from ragcaliper.store import Store
 
 _ROUNDS = 3
 _ROWS_AT_ONCE = 1_000
 _HOLDER = "batch jobs"
+
+
+async def aestimate(
+    data: Any, metrics: Metrics = None, *, batch_out: str | Path | None = None, **settings: Any
+) -> dict[str, float]:
+    """The calls, tokens and cost that the LLM judge would need, for samples that have their answers.
+
+    `batch_out` is a file to write the requests to. The other arguments are those of `evaluate`.
+    """
+    batch = Batch()
+    await rehearse(with_llm(plan(data, load_settings(**settings), metrics), dry=True), batch)
+    if batch_out:
+        write_requests(batch, Path(batch_out))
+    return batch.estimate(RATE if batch_out else 1)
+
+
+async def aevaluate_batch(
+    data: Any,
+    metrics: Metrics = None,
+    *,
+    batch_in: str | Path | None = None,
+    name: str | None = None,
+    **settings: Any,
+) -> Result:
+    """`evaluate` on the replies in the file `batch_in` or, without one, through the endpoint's Batch API."""
+    job = with_llm(plan(data, load_settings(**settings), metrics, name=name))
+    return await (
+        run_on_replies(job, Batch().read(Path(batch_in))) if batch_in else run_in_batches(job, Batch())
+    )
+
+
+estimate = blocking(aestimate)
+evaluate_batch = blocking(aevaluate_batch)
+
+
+def with_llm(job: Job, dry: bool = False) -> Job:
+    """The job with the LLM in the local judge's place. A `dry` one may call nothing, not even a target."""
+    if dry and job.target:
+        raise InputError(
+            tr(
+                "An estimate needs the answers, and calls no target. Evaluate once with the local judge "
+                "and --out rows.jsonl, then pass that file.",
+                "估算需要现成的回答，不会调用被测应用。"
+                "请先用本地评审加 --out rows.jsonl 评测一次，再传入该文件。",
+            )
+        )
+    judge = "llm" if job.settings.judge == "local" else job.settings.judge
+    return replace(job, settings=job.settings.model_copy(update={"judge": judge}))
 
 
 async def rehearse(job: Job, batch: Batch) -> Job:
