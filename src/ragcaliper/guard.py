@@ -12,6 +12,7 @@ from ragcaliper.errors import InputError, JudgeUnavailableError, JudgmentError
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.findings import Claim, Grounding, Span
 from ragcaliper.judges.local import LocalJudge
+from ragcaliper.judges.local.workers import urgent
 from ragcaliper.judges.panel import Panel, open_panel
 from ragcaliper.language import tr
 from ragcaliper.metrics.citations import invented_in_words, joined, quoted, structure_problems
@@ -121,6 +122,7 @@ class Guard:
             wait_for(on_resident_loop(panel.close()))
 
     async def _examine(self, sample: Sample) -> Check:
+        urgent.set(True)
         if os.getpid() not in self._panels:
             self._panels[os.getpid()] = open_panel(self.settings, Cache())
         panel = self._panels[os.getpid()]
