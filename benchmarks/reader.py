@@ -53,13 +53,18 @@ def make_samples(rows: int) -> pl.DataFrame:
 
 
 def write(rows: int, path: Path) -> None:
-    samples = make_samples(rows)
+    write_frame(make_samples(rows), path)
+
+
+def write_frame(samples: pl.DataFrame, path: Path) -> None:
     if path.suffix == ".jsonl":
         return samples.write_ndjson(path)
     if path.suffix == ".parquet":
         return samples.write_parquet(path)
-    lists = (pl.format('["{}"]', pl.col(name).list.join('", "')) for name in ("contexts", "relevant_ids"))
-    cells = samples.with_columns(contexts=next(lists), relevant_ids=next(lists))
+    lists = [name for name, kind in samples.schema.items() if kind.is_nested()]
+    cells = samples.with_columns(
+        pl.format('["{}"]', pl.col(name).list.join('", "')).alias(name) for name in lists
+    )
     if path.suffix == ".csv":
         return cells.write_csv(path)
     cells.write_excel(path)

@@ -59,6 +59,7 @@ def evaluate(
         metrics,
         target=target,
         encoding=encoding,
+        stream=not batching.wanted and repeat == 1,
         name=name,
         resume=resume,
         progress=TerminalProgress(),

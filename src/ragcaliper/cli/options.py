@@ -14,6 +14,7 @@ from ragcaliper.settings import JudgeName, split_names
 from ragcaliper.settings.retrieval import Gain
 
 if TYPE_CHECKING:
+    from ragcaliper.diagnosis.result import Diagnosis
     from ragcaliper.runs.result import Result
 
 FAILED_CHECK, MISSING_SCORES = 1, 3
@@ -45,8 +46,9 @@ class Output:
         """Show a run, write its files, and return the exit code."""
         if self.out:
             result.export(self.out)
+        found = _diagnosis(result) if self.html or not self.json else None
         if self.html:
-            write_text(self.html, result.to_html())
+            write_text(self.html, (found or result).to_html())
         if self.json:
             from ragcaliper.report.wording import failures
 
@@ -57,8 +59,21 @@ class Output:
             from ragcaliper.report.run_screen import print_run
 
             print_run(result)
+            if found:
+                from ragcaliper.diagnosis.screen import print_top_cause
+
+                print_top_cause(found)
         announce(self.out, self.html)
         return MISSING_SCORES if result.failed else 0
+
+
+def _diagnosis(result: "Result") -> "Diagnosis | None":
+    if result.info.kind != "eval":
+        return None
+    from ragcaliper.diagnosis.diagnose import diagnose
+
+    found = diagnose(result)
+    return found if found.checked else None
 
 
 @Parameter(name="*", group="Judge")
@@ -80,6 +95,8 @@ class Judging:
     "Stop before the cost passes this. It needs input_price and output_price in the settings."
     token_budget: int | None = None
     "Stop before the tokens pass this."
+    cluster: str | None = None
+    "Run the local models on the Dask cluster at this address. `local` starts one."
     gain: Gain | None = None
     "What a grade is worth to NDCG: exp (2^grade - 1, the default) or linear."
 
@@ -89,7 +106,7 @@ class Judging:
         llm = {name: getattr(self, name) for name in names}
         llm["jury"] = [{"model": name} for given in self.jury for name in split_names(given)] or None
         llm["embeddings"] = {"model": self.embedding_model} if self.embedding_model else None
-        return {"judge": self.judge, "llm": llm, "retrieval": {"gain": self.gain}}
+        return {"judge": self.judge, "cluster": self.cluster, "llm": llm, "retrieval": {"gain": self.gain}}
 
 
 def pairs(given: tuple[str, ...], option: str) -> dict[str, str]:

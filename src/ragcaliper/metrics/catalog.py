@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
 import polars as pl
 
@@ -61,10 +61,10 @@ def resolve(wanted: Sequence[str | Metric], settings: Settings) -> list[Metric]:
 
 
 def choose(
-    wanted: Sequence[Metric], fields: Set[str], settings: Settings, samples: pl.DataFrame | None = None
+    wanted: Sequence[Metric], fields: Set[str], settings: Settings, batches: Iterable[pl.DataFrame] = ()
 ) -> list[Metric]:
     """What to compute on samples with these fields: `wanted`, or else all that the fields allow."""
-    idle = () if wanted or (samples is not None and citations.in_use(samples)) else _OF_CITATIONS
+    idle = () if wanted or any(map(citations.in_use, batches)) else _OF_CITATIONS
     candidates = list(wanted) or [each for each in listed(settings) if each.by_default and each not in idle]
     possible = [each for each in candidates if not each.lacks(fields)]
     if possible:

@@ -23,10 +23,10 @@ _CLAIM = pl.Struct(
 )
 
 
-def rows_of(run: Run) -> pl.DataFrame:
+def rows_of(run: Run, *, one_reference: bool | None = None) -> pl.DataFrame:
     """Each sample's fields, a number or null for each metric, why each null, and the answer's claims."""
     samples = run.samples
-    if "reference" in samples.columns and (samples["reference"].list.len() == 1).all():
+    if _one_reference(samples) if one_reference is None else one_reference:
         samples = samples.with_columns(pl.col("reference").list.first())
     found = run.findings["details"].str.json_decode(
         pl.Struct({"answer": pl.Struct({"claims": pl.List(_CLAIM)})})
@@ -40,7 +40,13 @@ def rows_of(run: Run) -> pl.DataFrame:
 
 
 def export_run(run: Run, path: Path) -> None:
-    write_table(rows_of(run), path, _settings(run.info))
+    one = all(_one_reference(each.samples) for each in run.batches())
+    write_table((rows_of(each, one_reference=one) for each in run.batches()), path, _settings(run.info))
+
+
+def _one_reference(samples: pl.DataFrame) -> bool:
+    """Where no sample has several, the column holds texts and not lists."""
+    return "reference" in samples.columns and (samples["reference"].list.len() == 1).all()
 
 
 def _reasons(run: Run) -> list[pl.Series]:

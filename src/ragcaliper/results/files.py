@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ _FORMULA = r"^('*[=+\-@\t\r])"
 _SETTINGS = "run_settings"
 
 About = Mapping[str, Any]
+Batches = Iterable[pl.DataFrame]
 
 
 @contextmanager
@@ -54,38 +56,51 @@ def check_table_path(path: Path) -> None:
         raise InputError(tr(f"{path} must end in one of {endings}.", f"{path} 的扩展名应为 {endings} 之一。"))
 
 
-def write_table(rows: pl.DataFrame, path: Path, about: About | None = None) -> None:
+def write_table(rows: pl.DataFrame | Batches, path: Path, about: About | None = None) -> None:
     """Write rows in the format that the file's ending names.
 
     `about` says what made them: a second sheet in Excel, metadata in Parquet, and elsewhere a last column.
     """
     check_table_path(path)
     with replacing(path) as temporary:
-        _WRITERS[path.suffix.lower()](rows, temporary, about or {})
+        _WRITERS[path.suffix.lower()](
+            [rows] if isinstance(rows, pl.DataFrame) else rows, temporary, about or {}
+        )
 
 
-def _write_jsonl(rows: pl.DataFrame, path: Path, about: About) -> None:
+def _write_jsonl(batches: Batches, path: Path, about: About) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         last = {_SETTINGS: about} if about else {}
-        for row in rows.iter_rows(named=True):
+        for row in (row for rows in batches for row in rows.iter_rows(named=True)):
             if isinstance(row.get("reasons"), dict):
                 row["reasons"] = _without_nulls(row["reasons"])
             file.write(_json(row | last) + "\n")
 
 
-def _write_parquet(rows: pl.DataFrame, path: Path, about: About) -> None:
-    rows.write_parquet(path, metadata={_SETTINGS: _json(about)} if about else None)
+def _write_parquet(batches: Batches, path: Path, about: About) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        files = []
+        for number, rows in enumerate(batches):
+            files.append(Path(folder, str(number)))
+            rows.write_parquet(files[-1], compression="lz4")
+        metadata = {_SETTINGS: _json(about)} if about else None
+        with path.open("wb") as file:
+            pl.scan_parquet(files, glob=False).sink_parquet(file, metadata=metadata, row_group_size=20_000)
 
 
-def _write_csv(rows: pl.DataFrame, path: Path, about: About) -> None:
-    cells = _flat(rows.with_columns(pl.lit(_json(about)).alias(_SETTINGS)) if about else rows)
-    cells.columns = pl.Series(cells.columns).str.replace(_FORMULA, "'$1").to_list()
-    cells.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1")).write_csv(path, include_bom=True)
+def _write_csv(batches: Batches, path: Path, about: About) -> None:
+    with path.open("wb") as file:
+        for number, rows in enumerate(batches):
+            cells = _flat(rows.with_columns(pl.lit(_json(about)).alias(_SETTINGS)) if about else rows)
+            cells.columns = pl.Series(cells.columns).str.replace(_FORMULA, "'$1").to_list()
+            cells = cells.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+            cells.write_csv(file, include_bom=not number, include_header=not number)
 
 
-def _write_excel(rows: pl.DataFrame, path: Path, about: About) -> None:
+def _write_excel(batches: Batches, path: Path, about: About) -> None:
     import xlsxwriter
 
+    rows = pl.concat(batches)
     if rows.height > _EXCEL_ROWS:
         raise OSError(
             tr("Excel holds a million rows; use .parquet", "Excel 最多容纳约一百万行，请改用 .parquet")
@@ -143,7 +158,7 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Path, About], None]] = {
+_WRITERS: dict[str, Callable[[Batches, Path, About], None]] = {
     ".jsonl": _write_jsonl,
     ".csv": _write_csv,
     ".xlsx": _write_excel,

@@ -1,7 +1,8 @@
 """A run: samples, their scores, and what produced them."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.results.info import RunInfo
 from ragcaliper.results.summary import Summary, summarize
-from ragcaliper.samples.sample import Sample, iter_samples, tag_names
+from ragcaliper.samples.sample import BULKY_FIELDS, Sample, iter_samples, tag_names
 from ragcaliper.samples.score import Score, score_column
 
 Part = Literal["samples", "scores", "findings"]
@@ -34,6 +35,20 @@ class Case:
     scores: dict[str, Score]
     findings: dict[str, Any]
     """`answer` and `reference` (groundings in the contexts), `match`, `relevance` and others, as JSON."""
+
+
+class Stored(ABC):
+    """The parts of a run, in batches that need not all be in memory."""
+
+    @abstractmethod
+    def batches(self, part: Part, without: Collection[str] = ()) -> Iterator[pl.DataFrame]: ...
+
+    @abstractmethod
+    def rows(self, part: Part, positions: Sequence[int]) -> pl.DataFrame: ...
+
+    def __call__(self, part: Part, without: Collection[str] = ()) -> pl.DataFrame | None:
+        frames = list(self.batches(part, without))
+        return pl.concat(frames) if frames else None
 
 
 class Run:
@@ -64,6 +79,28 @@ class Run:
         return self._filled("findings", FINDINGS.to_frame().clear(1))
 
     @cached_property
+    def outline(self) -> pl.DataFrame:
+        """The samples without their texts and lists."""
+        return self._without("samples", BULKY_FIELDS)
+
+    @cached_property
+    def declined(self) -> pl.Series:
+        return self._without("findings", {"details"})["declined"]
+
+    def batches(self) -> Iterator["Run"]:
+        """The run in consecutive stretches, of which only one is in memory at a time."""
+        if not ((stored := self._stored("samples")) and self._stored("findings")):
+            yield self
+            return
+        position = 0
+        for samples in stored.batches("samples"):
+            rows = range(position, position + samples.height)
+            scores = self.scores.slice(position, len(rows))
+            parts = {"samples": samples, "scores": scores, "findings": stored.rows("findings", rows)}
+            yield Run(self.info.model_copy(update={"samples": len(rows)}), parts.get)
+            position = rows.stop
+
+    @cached_property
     def values(self) -> pl.DataFrame:
         """A column of numbers for each metric, null where it was skipped or failed."""
         return pl.DataFrame([column.struct.field("value").alias(column.name) for column in self.scores])
@@ -71,12 +108,12 @@ class Run:
     @property
     def summary(self) -> Summary:
         if self._summary is None:
-            self._summary = summarize(self.info.metrics, self.samples, self.scores, self.findings["declined"])
+            self._summary = summarize(self.info.metrics, self.outline, self.scores, self.declined)
         return self._summary
 
     def slices(self, tag: str) -> dict[str | None, Summary]:
         """A summary for each value of a tag, the largest slice first. None stands for the untagged rows."""
-        column = slicing_column(self.samples, tag)
+        column = slicing_column(self.outline, tag)
         groups = (
             pl.DataFrame({"value": column.cast(pl.String)})
             .with_row_index("rows")
@@ -84,21 +121,20 @@ class Run:
             .agg("rows")
             .sort(pl.col("rows").list.len(), "value", descending=[True, False], nulls_last=True)
         )
-        declined = self.findings["declined"]
         return {
-            value: summarize(self.info.metrics, self.samples[rows], self.scores[rows], declined[rows])
+            value: summarize(self.info.metrics, self.outline[rows], self.scores[rows], self.declined[rows])
             for value, rows in zip(groups["value"], groups["rows"], strict=True)
         }
 
     def cases(self, positions: Sequence[int]) -> Iterator[Case]:
         rows = list(positions)
-        details = self.findings["details"].gather(rows)
-        for position, sample, found in zip(rows, iter_samples(self.samples[rows]), details, strict=True):
+        samples, details = iter_samples(self._rows("samples", rows)), self._rows("findings", rows)["details"]
+        for position, sample, found in zip(rows, samples, details, strict=True):
             scores = {column.name: Score(**column[position]) for column in self.scores}
             yield Case(position, sample, scores, json.loads(found or "{}"))
 
     def case(self, sample_id: str) -> Case:
-        position = self.samples["id"].index_of(sample_id)
+        position = self.outline["id"].index_of(sample_id)
         if position is None:
             raise InputError(
                 tr(
@@ -107,6 +143,20 @@ class Run:
                 )
             )
         return next(self.cases([position]))
+
+    def _stored(self, part: Part) -> Stored | None:
+        """Where to read some of a part, if all of it is there and it has not been loaded."""
+        whole = self.info.status == "finished" and self.info.samples > 0 and part not in vars(self)
+        return self.load if whole and isinstance(self.load, Stored) else None
+
+    def _without(self, part: Part, columns: Collection[str]) -> pl.DataFrame:
+        stored = self._stored(part)
+        frame = stored(part, columns) if stored else None
+        return (getattr(self, part) if frame is None else frame).drop(columns, strict=False)
+
+    def _rows(self, part: Part, positions: Sequence[int]) -> pl.DataFrame:
+        stored = self._stored(part)
+        return stored.rows(part, positions) if stored and positions else getattr(self, part)[positions]
 
     def _filled(self, part: Part, filler: pl.DataFrame) -> pl.DataFrame:
         """A stored part, with `filler` in place of each row that was never written."""

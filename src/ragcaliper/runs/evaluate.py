@@ -56,6 +56,7 @@ async def aevaluate(
             metrics,
             target=target,
             encoding=encoding,
+            stream=True,
             name=name,
             resume=resume,
             cache=cache,
@@ -113,6 +114,7 @@ def plan(
     *,
     target: Any = None,
     encoding: str | None = None,
+    stream: bool = False,
     **details: Any,
 ) -> Job:
     """Read and check everything that a run needs, before any work is done. `details` are fields of `Job`."""
@@ -124,6 +126,7 @@ def plan(
         columns=settings.columns,
         encoding=encoding,
         with_target=with_target,
+        stream=stream and not with_target,
         is_metric=lambda name: name in own or catalog.find(name, settings) is not None,
     )
     dataset = select(dataset, settings.tier)

@@ -4,7 +4,7 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -17,6 +17,7 @@ from ragcaliper.metrics.base import ColumnMetric, Metric, SampleMetric, in_words
 from ragcaliper.report.progress import Progress
 from ragcaliper.results.info import RunInfo
 from ragcaliper.results.run import Part, slicing_column
+from ragcaliper.results.summary import summarize
 from ragcaliper.runs.asking import Answers, answers_to_resume, ask_all
 from ragcaliper.runs.result import Result
 from ragcaliper.runs.scoring import Scorer
@@ -24,6 +25,7 @@ from ragcaliper.samples.reader import Dataset
 from ragcaliper.samples.sample import OUTPUT_FIELDS
 from ragcaliper.settings import Settings
 from ragcaliper.store import Store
+from ragcaliper.store.parts import StoredParts
 
 if TYPE_CHECKING:
     from ragcaliper.judges.panel import Panel
@@ -57,12 +59,11 @@ class Job:
 
 async def run_job(job: Job) -> Result:
     """Carry out a job. A judge or an application that fails gives failed scores, not an exception."""
-    started, samples = time.monotonic(), job.dataset.samples
+    started, dataset = time.monotonic(), job.dataset
     async with AsyncExitStack() as stack:
         if job.target:
             stack.push_async_callback(job.target.close)
-        expected = _fields(samples) | set(OUTPUT_FIELDS if job.target else ())
-        metrics = catalog.choose(job.metrics, expected, job.settings, samples)
+        metrics = _choose(job, dataset, OUTPUT_FIELDS if job.target else ())
         info = _describe(job)
         store = stack.enter_context(Store(job.settings))
         answers = _resumed(job, store, info)
@@ -71,46 +72,51 @@ async def run_job(job: Job) -> Result:
         if panel:
             stack.push_async_callback(panel.close)
 
-        store.add(info, {"samples": samples})
+        store.add(info, {"samples": dataset.batches()})
         stack.callback(shelf.flush)
         stack.enter_context(job.progress.of(info))
         if job.target:
             store.add_answers(info.id, answers)
             advance = job.progress.stage(tr("Asking", "正在提问"), info.samples)
             samples = await ask_all(
-                job.target, samples, answers, partial(store.add_answers, info.id), advance
+                job.target, dataset.samples, answers, partial(store.add_answers, info.id), advance
             )
             store.write(info, 0, {"samples": samples})
-            metrics = list(job.metrics) or catalog.choose((), _fields(samples), job.settings, samples)
+            dataset = replace(dataset, samples=samples)
+            metrics = list(job.metrics) or _choose(job, dataset)
 
         scorer = Scorer(metrics, panel, job.progress.stage(tr("Scoring", "正在打分"), info.samples))
-        parts = await _score(scorer, samples, store, info)
-        info.warnings += _warnings(scorer, samples)
+        parts = await _score(scorer, dataset, store, info)
+        info.warnings += _warnings(scorer, dataset)
         info.status, info.seconds = "finished", time.monotonic() - started
-        result = Result(info, parts.get)
-        store.finish(info, result.summary)
-    return result
+        summary = summarize(info.metrics, dataset.samples, parts["scores"], parts["findings"]["declined"])
+        store.finish(info, summary)
+    return Result(info, StoredParts(store.database, info.id) if dataset.spool else parts.get, summary)
 
 
-async def _score(
-    scorer: Scorer, samples: pl.DataFrame, store: Store, info: RunInfo
-) -> dict[Part, pl.DataFrame]:
+def _choose(job: Job, dataset: Dataset, expected: Sequence[str] = ()) -> list[Metric]:
+    return catalog.choose(job.metrics, _fields(dataset) | set(expected), job.settings, dataset.batches())
+
+
+async def _score(scorer: Scorer, dataset: Dataset, store: Store, info: RunInfo) -> dict[Part, pl.DataFrame]:
     def note_state() -> None:
         info.metrics, info.usage = scorer.describe(), scorer.panel.usage() if scorer.panel else {}
 
     note_state()
     store.write(info, 0, {})
     size = _JUDGED_BATCH if _needs_judge(scorer.metrics) else _COLUMN_BATCH
-    done = []
-    for position in range(0, samples.height, size):
+    scores, findings, position = [], [], 0
+    for samples in (rows for batch in dataset.batches() for rows in batch.iter_slices(size)):
         scored: dict[Part, pl.DataFrame] = {}
         try:
-            scored = await scorer.score(samples.slice(position, size))
+            scored = await scorer.score(samples)
         finally:  # what was spent is recorded on Ctrl-C too
             note_state()
             store.write(info, position, scored)
-        done.append(scored)
-    return {"samples": samples, **{part: pl.concat([each[part] for each in done]) for part in done[0]}}
+        position += samples.height
+        scores.append(scored["scores"])
+        findings.append(scored["findings"][["declined"]] if dataset.spool else scored["findings"])
+    return {"samples": dataset.samples, "scores": pl.concat(scores), "findings": pl.concat(findings)}
 
 
 def _describe(job: Job) -> RunInfo:
@@ -152,16 +158,18 @@ def _needs_judge(metrics: Sequence[Metric]) -> bool:
     return any(isinstance(each, SampleMetric) for each in metrics)
 
 
-def _fields(samples: pl.DataFrame) -> set[str]:
+def _fields(dataset: Dataset) -> set[str]:
     """The fields that some sample has. An application that never answered is taken to owe the usual ones."""
+    samples = dataset.samples
     fields = {column.name for column in samples if column.null_count() < len(column)}
+    fields |= dataset.spool.names if dataset.spool else set()
     if "target_error" in fields and not samples["target_error"].has_nulls():
         fields |= {"answer", "contexts", "context_ids", "latency"}
     return fields
 
 
-def _warnings(scorer: Scorer, samples: pl.DataFrame) -> list[str]:
-    fields = _fields(samples)
+def _warnings(scorer: Scorer, dataset: Dataset) -> list[str]:
+    fields = _fields(dataset)
     warnings = [
         tr(
             f"{each.name} was skipped: no sample has {missing}.",
@@ -171,8 +179,10 @@ def _warnings(scorer: Scorer, samples: pl.DataFrame) -> list[str]:
         if (missing := ", ".join(map(in_words, each.lacks(fields))))
     ]
     usable = (each for each in scorer.metrics if isinstance(each, ColumnMetric) and not each.lacks(fields))
+    first = next(dataset.batches())
+    scope = tr(f"In the first {first.height:,} samples: ", f"在前 {first.height:,} 个样本中：")
     for warn in dict.fromkeys(each.warn for each in usable if each.warn):
-        warnings += warn(samples)
+        warnings += [scope + words if dataset.spool else words for words in warn(first)]
     return warnings + (scorer.panel.warnings() if scorer.panel else [])
 
 

@@ -14,13 +14,13 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples import files, regular
 from ragcaliper.samples.grids import HEAD_ROWS, count_known, filled, header_index, under_header
-from ragcaliper.samples.table import Expects, Table, batched, check_width, no_rows, noted, place
+from ragcaliper.samples.table import Expects, Table, batched, check_width, gathered, no_rows, noted, place
 
 _SEPARATORS = ",\t;|"
 _HEAD_LINES = 200
 
 
-def read_delimited(path: Path, encoding: str | None, expects: Expects) -> Table:
+def read_delimited(path: Path, encoding: str | None, expects: Expects, size: float) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), files.MAX_LINE_BYTES))
     blocks = files.line_blocks(files.utf8_chunks(path, encoding), path)
     first = next(blocks, b"")
@@ -38,8 +38,8 @@ def read_delimited(path: Path, encoding: str | None, expects: Expects) -> Table:
     check_width(str(path), len(header))
     spaced = separator != "\t" and f"{separator} " in head[reader.line_num - 1]  # typed as `a, b, c`
     body = _Body(str(path), separator, len(header), reader.line_num + 1, spaced)
-    body.read(chain([first[sum(lengths[: reader.line_num]) :]], blocks))
-    return replace(under_header(body.table(), header), warnings=body.warnings())
+    for grid in gathered(body.read(chain([first[sum(lengths[: reader.line_num]) :]], blocks)), size):
+        yield replace(under_header(grid, header), warnings=body.warnings(grid.numbers))
 
 
 def _lines(blocks: Iterable[bytes]) -> Iterator[str]:
@@ -68,11 +68,10 @@ class _Body:
         self._source, self._separator, self._width, self._line = source, separator, width, line
         self._spaced = spaced
         self._schema = dict.fromkeys(map(str, range(width)), pl.String)
-        self._frames = [pl.DataFrame(schema=self._schema)]
-        self._numbers = [pl.Series(dtype=pl.Int64)]
         self._short_lines: list[int] = []
 
-    def read(self, blocks: Iterator[bytes]) -> None:
+    def read(self, blocks: Iterator[bytes]) -> Iterator[Table]:
+        yield self._table(pl.DataFrame(schema=self._schema), pl.Series(dtype=pl.Int64))
         rest = b""
         for block in blocks:
             rest += block
@@ -81,16 +80,15 @@ class _Body:
                 break
             breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
             lines = frame.select(breaks.cast(pl.Int64) + 1).to_series()
-            self._add(frame, lines.cum_sum() - lines + self._line)
+            yield self._table(frame, lines.cum_sum() - lines + self._line)
             self._line, rest = self._line + int(lines.sum()), rest[end:]
         for batch in batched(self._rows(_lines(chain([rest], blocks)))):
             padded = zip_longest(range(self._width), *(row[: self._width] for _, row in batch))
             frame = pl.DataFrame([column[1:] for column in padded], self._schema, orient="col")
-            self._add(frame, pl.Series([number for number, _ in batch]))
+            yield self._table(frame, pl.Series([number for number, _ in batch]))
 
-    def _add(self, frame: pl.DataFrame, numbers: pl.Series) -> None:
-        self._frames.append(frame)
-        self._numbers.append(numbers)
+    def _table(self, frame: pl.DataFrame, numbers: pl.Series) -> Table:
+        return Table(frame, self._source, numbers, "line", "csv")
 
     def _rows(self, lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(lines, delimiter=self._separator, strict=True, skipinitialspace=self._spaced)
@@ -107,14 +105,12 @@ class _Body:
         except csv.Error as error:
             raise _unmatched_quotes(place(self._source, number, "line")) from error
 
-    def table(self) -> Table:
-        return Table(pl.concat(self._frames), self._source, pl.concat(self._numbers), "line", "csv")
-
-    def warnings(self) -> tuple[str, ...]:
-        if not self._short_lines:
+    def warnings(self, numbers: pl.Series) -> tuple[str, ...]:
+        """About the rows that start on these lines."""
+        if (short := numbers.filter(numbers.is_in(self._short_lines))).is_empty():
             return ()
         what = tr("fewer cells than the header has; the rest are blank", "单元格比表头少，缺的按空白处理")
-        return (noted(place(self._source, self._short_lines[0], "line"), what, len(self._short_lines)),)
+        return (noted(place(self._source, short[0], "line"), what, len(short)),)
 
 
 def _end_of_rows(block: bytes) -> int:

@@ -1,8 +1,10 @@
 """Samples from a file, a table or one mapping."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -14,10 +16,11 @@ from ragcaliper.samples.aliases import KNOWN_NAMES, Plan, plan_columns, without_
 from ragcaliper.samples.cells import read_cell, reconcile
 from ragcaliper.samples.dialects import is_our_export, standardise
 from ragcaliper.samples.fields import PARALLEL, disagreement, field_series, not_parallel, read_fields
-from ragcaliper.samples.identity import version_of, with_ids
-from ragcaliper.samples.sample import FIELDS, Sample
-from ragcaliper.samples.table import Table, as_text, column_of, missing_column, plain
-from ragcaliper.samples.tables import read_table
+from ragcaliper.samples.identity import digests_of, version_of, with_ids
+from ragcaliper.samples.sample import BULKY_FIELDS, FIELDS, Sample
+from ragcaliper.samples.spool import Spool
+from ragcaliper.samples.table import PIECE_BYTES, Table, as_text, column_of, joined, missing_column, plain
+from ragcaliper.samples.tables import read_pieces
 from ragcaliper.samples.tags import read_tags
 
 _SUBJECTS = {"question", "answer", "retrieved_ids", "reranked_ids", "context_ids", "relevant_ranks"}
@@ -36,6 +39,21 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     numbers: pl.Series | None = None
     """The line or row of the source that each sample came from."""
+    spool: Spool | None = None
+    """Holds the bulky fields of a file that is streamed. `samples` is then only its outline."""
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        return self.spool.beside(self.samples) if self.spool else iter([self.samples])
+
+
+@dataclass(frozen=True)
+class _Piece:
+    fields: pl.DataFrame
+    tags: Table
+    """Not yet typed, since that takes the whole column."""
+    mapping: dict[str, str]
+    uses: dict[str, str | None]
+    """The field that each column holds; None for a tag."""
 
 
 def read_samples(
@@ -45,14 +63,30 @@ def read_samples(
     encoding: str | None = None,
     with_target: bool = False,
     is_metric: Callable[[str], bool] = lambda _: False,
+    stream: bool = False,
 ) -> Dataset:
     """Read and check every row of anything that `read_table` takes.
 
     `columns` (field -> column) overrides the known names. `with_target` says that an application will
     supply the outputs, so that none is read. A column that `is_metric` becomes the tag `source.<name>`.
+    With `stream`, the bulky fields of a large file go to `Dataset.spool`.
     """
     chosen = columns or {}
-    original = read_table(source, encoding=encoding, expect=KNOWN_NAMES | set(filter(None, chosen.values())))
+    expect = KNOWN_NAMES | set(filter(None, chosen.values()))
+    tables = read_pieces(source, PIECE_BYTES if stream else math.inf, encoding=encoding, expect=expect)
+    pieces = (_read_piece(table, chosen, with_target) for table in tables)
+    first = list(islice(pieces, 2))
+    spool = Spool() if len(first) > 1 else None
+    whole, digests = _spooled(chain(first, pieces), spool) if spool else (first[0], None)
+    table = whole.tags
+    samples = with_ids(whole.fields, digests).with_columns(read_tags(table.frame.get_columns(), is_metric))
+    _check_ids(table, samples["id"], whole.mapping.get("id"))
+    warnings = tuple(dict.fromkeys(table.warnings))
+    dataset = Dataset(samples, table.source, whole.mapping, "", warnings, table.numbers, spool)
+    return replace(dataset, version=version_of(dataset.batches()))
+
+
+def _read_piece(original: Table, chosen: Mapping[str, str], with_target: bool) -> _Piece:
     exported = is_our_export(original)
     table = standardise(original, _whole_columns(original, chosen))
     plan = plan_columns(table.frame.columns, chosen, table.source)
@@ -65,10 +99,34 @@ def read_samples(
     fields, notes = doubts.with_empty_outputs(table, fields, mapping, exported=exported)
     notes += doubts.broken_lists(table, fields, mapping)
     notes += doubts.replaced_outputs(table, plan, mapping) if with_target else []
-    samples = with_ids(fields).with_columns(read_tags([table.frame[name] for name in plan.tags], is_metric))
-    _check_ids(table, samples["id"], mapping.get("id"))
-    warnings = (*table.warnings, *notes)
-    return Dataset(samples, table.source, mapping, version_of(samples), warnings, table.numbers)
+    tags = table.frame.drop(name for name in table.frame.columns if name not in plan.tags)
+    uses = dict.fromkeys(plan.tags) | {name: field for field, names in plan.fields.items() for name in names}
+    return _Piece(fields, replace(table, frame=tags, warnings=(*table.warnings, *notes)), mapping, uses)
+
+
+def _spooled(pieces: Iterable[_Piece], spool: Spool) -> tuple[_Piece, pl.Series]:
+    """The outline of all the pieces, and the hashes that missing ids are made from."""
+    outlines, digests, tags, mapping, uses = [], [], [], dict[str, str](), dict[str, str | None]()
+    for piece in pieces:
+        _check_alike(piece, uses)
+        bulky = BULKY_FIELDS & set(piece.fields.columns)
+        spool.add(piece.fields.drop(set(piece.fields.columns) - bulky))
+        outlines.append(piece.fields.drop(bulky))
+        digests.append(digests_of(piece.fields))
+        tags.append(piece.tags)
+        mapping, uses = piece.mapping | mapping, piece.uses | uses
+    return _Piece(pl.concat(outlines, how="diagonal"), joined(tags), mapping, uses), pl.concat(digests)
+
+
+def _check_alike(piece: _Piece, earlier: Mapping[str, str | None]) -> None:
+    """A column's meaning can depend on which others there are, and must not change midway."""
+    for name, use in earlier.items():
+        if piece.uses.get(name, use) != use:
+            problem = tr(
+                "a new column further on changes what this one means. Split the file, or give --column.",
+                "后面出现的新列改变了这一列的含义。请拆分文件，或用 --column 指定。",
+            )
+            raise piece.tags.error(0, name, problem)
 
 
 def _whole_columns(table: Table, chosen: Mapping[str, str]) -> set[str]:

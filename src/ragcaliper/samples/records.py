@@ -31,7 +31,7 @@ _MAX_DEPTH_OF_ROWS = 5
 _UNSTORABLE = (ValueError, TypeError, RecursionError)
 
 
-def read_json(path: Path, encoding: str | None, expects: Expects, *, lines: bool) -> Table:
+def read_json(path: Path, encoding: str | None, expects: Expects, *, lines: bool) -> Iterable[Table]:
     """One document, or one record a line. People mix up the two suffixes, so the content decides."""
     rest = files.utf8_chunks(path, encoding)
     chunks = chain([head := next(rest)], rest)
@@ -42,7 +42,7 @@ def read_json(path: Path, encoding: str | None, expects: Expects, *, lines: bool
         document = from_json(content) if content and not content.isspace() else []
     except ValueError as error:
         raise InputError(f"{path}{tr(': ', '：')}{_not_json(str(error))}") from error
-    return from_document(document, str(path), expects)
+    return [from_document(document, str(path), expects)]
 
 
 def _has_a_record_a_line(head: bytes, by_suffix: bool) -> bool:
@@ -52,20 +52,18 @@ def _has_a_record_a_line(head: bytes, by_suffix: bool) -> bool:
     return bool(rest) and first.startswith(b"{") and first.endswith(b"}") and rest[0].startswith(b"{")
 
 
-def _read_lines(blocks: Iterable[bytes], source: str) -> Table:
-    parts: list[Table] = []
+def _read_lines(blocks: Iterable[bytes], source: str) -> Iterator[Table]:
     line, schema = 1, pl.Schema()
     for block in _first_lines_apart(iter(blocks)):
         if (frame := regular.json_lines(block, schema)) is not None:
-            parts.append(Table(frame, source, pl.int_range(line, line + frame.height, eager=True)))
+            yield Table(frame, source, pl.int_range(line, line + frame.height, eager=True), "line")
             line += frame.height
             continue
         lines = block.splitlines()
-        parts.append(from_rows(_parse_lines(lines, line, source), source, "line"))
+        table = from_rows(_parse_lines(lines, line, source), source, "line")
         line += len(lines)
-        check_width(source, len(schema := pl.Schema({**schema, **parts[-1].frame.schema})))
-    numbers = pl.concat(part.numbers for part in parts)
-    return Table(stack([part.frame for part in parts]), source, numbers, "line")
+        check_width(source, len(schema := pl.Schema({**schema, **table.frame.schema})))
+        yield table
 
 
 def _first_lines_apart(blocks: Iterator[bytes]) -> Iterator[bytes]:

@@ -66,6 +66,9 @@ OUTPUT_FIELDS = (
 )
 """What the application produced. With a target, these come from it alone."""
 
+BULKY_FIELDS = frozenset(("question", "answer", *(name for name, kind in FIELDS.items() if kind.is_nested())))
+"""What takes the room. The other columns, a table's outline, are enough to summarise and slice it."""
+
 
 class Message(TypedDict):
     role: str

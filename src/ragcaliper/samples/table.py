@@ -18,6 +18,8 @@ from ragcaliper.language import tr
 from ragcaliper.samples.documents import as_document
 
 BATCH_ROWS = 10_000
+PIECE_BYTES = 48 << 20
+"""A large file is read in pieces of about this size."""
 MAX_COLUMNS = 2_000
 TEXTS = pl.List(pl.String)
 
@@ -198,3 +200,29 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     mixed = {name for name, found in kinds.items() if len(found) > 1 and found != {pl.Int64(), pl.Float64()}}
     alike = [f.with_columns(text_column(c.name, c.to_list()) for c in f if c.name in mixed) for f in frames]
     return pl.concat(alike, how="diagonal_relaxed") if alike else pl.DataFrame()
+
+
+def joined(pieces: Sequence[Table]) -> Table:
+    """Consecutive pieces of one table, as one."""
+    if len(pieces) == 1:
+        return pieces[0]
+    return replace(
+        pieces[0],
+        frame=stack([piece.frame for piece in pieces]),
+        numbers=pl.concat(piece.numbers for piece in pieces),
+        warnings=tuple(warning for piece in pieces for warning in piece.warnings),
+    )
+
+
+def gathered(blocks: Iterable[Table], size: float) -> Iterator[Table]:
+    """Blocks of rows, joined into pieces of at least `size` bytes. There is always one piece."""
+    held: list[Table] = []
+    filled = 0.0
+    for block in blocks:
+        if filled >= size and block.frame.height:
+            piece, held, filled = joined(held), [], 0
+            yield piece
+        held.append(block)
+        items = sum(column.list.len().sum() for column in block.frame if column.dtype == TEXTS)
+        filled += block.frame.estimated_size() + 16 * items  # the estimate leaves out each item's view
+    yield joined(held)

@@ -1,8 +1,9 @@
 """One way in for every table: a file in any of our formats, or a Python object."""
 
+import math
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,17 +19,19 @@ from ragcaliper.samples.table import (
     Expects,
     Table,
     check_width,
+    gathered,
     name_key,
     no_rows,
     plain,
     stack,
 )
 
-__all__ = ["SUFFIXES", "Table", "read_table"]
+__all__ = ["SUFFIXES", "Table", "read_pieces", "read_table"]
 
 _LINES = (".jsonl", ".ndjson")
 _DELIMITED = (".csv", ".tsv", ".txt")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET_ROWS = 50_000
 SUFFIXES = (*_LINES, ".json", *_DELIMITED, *_WORKBOOKS, ".parquet")
 
 
@@ -38,18 +41,31 @@ def read_table(source: object, *, encoding: str | None = None, expect: Collectio
     `expect` names the columns that the caller looks for. They show where the table is: under title rows, on
     one sheet of several, or nested in a JSON document. A table without rows is an error.
     """
+    return next(read_pieces(source, math.inf, encoding=encoding, expect=expect))
+
+
+def read_pieces(
+    source: object, size: float, *, encoding: str | None = None, expect: Collection[str] = ()
+) -> Iterator[Table]:
+    """As `read_table`, with JSON Lines, CSV and Parquet files in pieces of about `size` bytes."""
     keys = {name_key(name) for name in expect}
 
     def expects(name: str) -> bool:
         return name_key(name) in keys
 
     if isinstance(source, str | os.PathLike):
-        table = _read_file(Path(source).expanduser(), encoding, expects)
+        pieces = _read_file(Path(source).expanduser(), encoding, expects, size)
     else:
-        table = _read_object(source, f"<{type(source).__name__}>", expects)
-    if table.frame.is_empty():
+        pieces = [_read_object(source, f"<{type(source).__name__}>", expects)]
+    names: dict[str, None] = {}
+    for table in pieces:
+        if not table.frame.is_empty():
+            frame = _with_plain_names(table.frame)
+            names |= dict.fromkeys(frame.columns)
+            absent = (pl.lit(None).alias(name) for name in names if name not in frame.columns)
+            yield replace(table, frame=frame.with_columns(absent))
+    if not names:
         raise no_rows(table.source)
-    return replace(table, frame=_with_plain_names(table.frame))
 
 
 def _with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
@@ -59,25 +75,34 @@ def _with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def _read_file(path: Path, encoding: str | None, expects: Expects) -> Table:
+def _read_file(path: Path, encoding: str | None, expects: Expects, size: float) -> Iterable[Table]:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in (*_LINES, ".json"):
-        return records.read_json(path, encoding, expects, lines=suffix in _LINES)
+        return gathered(records.read_json(path, encoding, expects, lines=suffix in _LINES), size)
     if suffix in _DELIMITED:
-        return delimited.read_delimited(path, encoding, expects)
+        return delimited.read_delimited(path, encoding, expects, size)
     if suffix in _WORKBOOKS:
-        return workbooks.read_workbook(path, expects)
-    with files.open_bytes(path) as stream:
-        if suffix != ".parquet":
-            known = " ".join(SUFFIXES)
-            raise InputError(
-                tr(
-                    f"The name {path} does not tell its format. It must end in one of {known}.",
-                    f"无法从文件名 {path} 看出格式。扩展名应为以下之一：{known}。",
-                )
+        return [workbooks.read_workbook(path, expects)]
+    if suffix == ".parquet":
+        return gathered(_read_parquet(path, whole=size == math.inf), size)
+    with files.open_bytes(path):  # that a file is missing is said first
+        known = " ".join(SUFFIXES)
+        raise InputError(
+            tr(
+                f"The name {path} does not tell its format. It must end in one of {known}.",
+                f"无法从文件名 {path} 看出格式。扩展名应为以下之一：{known}。",
             )
+        )
+
+
+def _read_parquet(path: Path, *, whole: bool) -> Iterator[Table]:
+    with files.open_bytes(path) as stream:
         try:
-            frame = pl.read_parquet(stream)  # type: ignore[arg-type]
+            rows = pl.scan_parquet(stream.read() if path.suffix.lower() == ".gz" else stream)  # type: ignore[arg-type]
+            count = rows.select(pl.len()).collect().item() or 1
+            step = count if whole else _PARQUET_ROWS
+            for start in range(0, count, step):
+                yield _from_frame(rows.slice(start, step).collect(), str(path), start + 1)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise InputError(
                 tr(
@@ -85,7 +110,6 @@ def _read_file(path: Path, encoding: str | None, expects: Expects) -> Table:
                     f"{path} 不是有效的 Parquet 文件（{error}）。",
                 )
             ) from error
-    return _from_frame(frame, str(path))
 
 
 def _read_object(source: Any, name: str, expects: Expects) -> Table:
@@ -118,13 +142,13 @@ def _from_pandas(frame: Any, name: str) -> Table:
     return records.from_columns({label: column.tolist() for label, column in frame.items()}, name)
 
 
-def _from_frame(frame: pl.DataFrame, source: str) -> Table:
+def _from_frame(frame: pl.DataFrame, source: str, first: int = 1) -> Table:
     check_width(source, frame.width)
-    columns = [_simple(column, source) for column in _with_plain_names(frame)]
-    return Table(pl.DataFrame(columns), source, pl.int_range(1, frame.height + 1, eager=True))
+    columns = [_simple(column, source, first) for column in _with_plain_names(frame)]
+    return Table(pl.DataFrame(columns), source, pl.int_range(first, first + frame.height, eager=True))
 
 
-def _simple(column: pl.Series, source: str) -> pl.Series:
+def _simple(column: pl.Series, source: str, first: int) -> pl.Series:
     """The column as one of the kinds that a Table holds."""
     if column.dtype in (pl.String, pl.Boolean, pl.Int64, pl.Null, TEXTS) or column.is_empty():
         return column
@@ -133,6 +157,6 @@ def _simple(column: pl.Series, source: str) -> pl.Series:
     parts = []
     for start in range(0, len(column), BATCH_ROWS):
         values = column.slice(start, BATCH_ROWS).to_list()
-        numbers = range(start + 1, start + 1 + len(values))
+        numbers = range(first + start, first + start + len(values))
         parts.append(records.checked_column(column.name, values, source, numbers, "row").to_frame())
     return stack(parts).to_series()

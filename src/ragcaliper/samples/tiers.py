@@ -56,6 +56,7 @@ def select(dataset: Dataset, tier: Tier | None) -> Dataset:
     return replace(
         dataset,
         samples=samples.filter(keep),
+        spool=dataset.spool and dataset.spool.filter(keep),
         version=f"{dataset.version}:{tier}" if tier else dataset.version,
         warnings=(*dataset.warnings, *notes),
         numbers=None,

@@ -25,7 +25,7 @@ TOOL_CALLS = pl.List(
 )
 
 _FAILURE = re.compile(
-    r"\W*(?:\w*error|\w*exception|traceback|failed|timed? ?out|错误|(?:调用)?失败|超时)\b", re.I
+    r"\W*(?:\w*error|\w*exception|traceback|failed|timed? ?out|错误|(?:调用)?失败|超时)(?![a-z])", re.I
 )
 
 

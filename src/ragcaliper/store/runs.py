@@ -1,26 +1,23 @@
 """Runs in the database, written as they go."""
 
-import io
 import json
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, Self
 
-import polars as pl
 import sqlalchemy as sa
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.results.info import RunInfo
-from ragcaliper.results.run import Part, Run
+from ragcaliper.results.run import Run
 from ragcaliper.results.summary import Summary
 from ragcaliper.settings import Settings
 from ragcaliper.store.database import Database
 from ragcaliper.store.judgments import StoredShelf, release
+from ragcaliper.store.parts import Parts, StoredParts, write_parts
 from ragcaliper.store.schema import answers, batches, runs
 
 LATEST = "latest"
-_BATCH_BYTES = 64 << 20
 
 
 class Store:
@@ -36,20 +33,20 @@ class Store:
     def __exit__(self, *_error: object) -> None:
         self.database.close()
 
-    def add(self, info: RunInfo, parts: Mapping[Part, pl.DataFrame], summary: Summary | None = None) -> None:
+    def add(self, info: RunInfo, parts: Parts, summary: Summary | None = None) -> None:
         """Keep a new run, with as much of it as exists."""
         with self.database.transaction() as connection:
             row = {"id": info.id, "project": info.project, "name": info.name, "created": info.created}
             connection.execute(runs.insert(), row | _state(info, summary))
-            _write(connection, info.id, 0, parts)
+            write_parts(connection, info.id, 0, parts)
 
-    def write(self, info: RunInfo, position: int, parts: Mapping[Part, pl.DataFrame]) -> None:
+    def write(self, info: RunInfo, position: int, parts: Parts) -> None:
         """Keep `info`, and these rows in place of any from `position` on."""
         with self.database.transaction() as connection:
             connection.execute(runs.update().where(runs.c.id == info.id), _state(info, None))
             stale = (batches.c.run_id == info.id, batches.c.part.in_(parts), batches.c.position >= position)
             connection.execute(batches.delete().where(*stale))
-            _write(connection, info.id, position, parts)
+            write_parts(connection, info.id, position, parts)
 
     def finish(self, info: RunInfo, summary: Summary) -> None:
         with self.database.transaction() as connection:
@@ -109,28 +106,12 @@ class Store:
         return [
             Run(
                 RunInfo.model_validate_json(row.info),
-                partial(self._read, row.id),
+                StoredParts(self.database, row.id),
                 Summary.model_validate_json(row.summary) if row.summary else None,
             )
             for row in rows
         ]
 
-    def _read(self, run_id: str, part: Part) -> pl.DataFrame | None:
-        query = sa.select(batches.c.parquet).where(batches.c.run_id == run_id, batches.c.part == part)
-        with self.database.transaction() as connection:
-            frames = [pl.read_parquet(blob) for blob in connection.scalars(query.order_by("position"))]
-        return pl.concat(frames) if frames else None
-
 
 def _state(info: RunInfo, summary: Summary | None) -> dict[str, str | None]:
     return {"info": info.model_dump_json(), "summary": summary.model_dump_json() if summary else None}
-
-
-def _write(connection: sa.Connection, run_id: str, position: int, parts: Mapping[Part, pl.DataFrame]) -> None:
-    for part, frame in parts.items():
-        step = max(1, frame.height * _BATCH_BYTES // (int(frame.estimated_size()) + 1))
-        for start in range(0, frame.height, step):
-            parquet = io.BytesIO()
-            frame.slice(start, step).write_parquet(parquet, compression_level=1, statistics=False)
-            row = {"run_id": run_id, "part": part, "position": position + start}
-            connection.execute(batches.insert(), row | {"parquet": parquet.getvalue()})

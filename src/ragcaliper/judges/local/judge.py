@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ragcaliper.judges.cache import Cache, fingerprint
 from ragcaliper.judges.findings import Grounding, Match, Relevance
 from ragcaliper.judges.local import fitted, grounding, matching, relevance
+from ragcaliper.judges.local.hosts import Host, ThisMachine
 from ragcaliper.judges.local.sources import Source
-from ragcaliper.judges.local.workers import available_cores, on_worker
 from ragcaliper.judges.protocol import Embedder, Ruler
 from ragcaliper.settings.local import LocalSettings
 
@@ -17,26 +17,26 @@ if TYPE_CHECKING:
     from ragcaliper.judges.local.models import Models
     from ragcaliper.judges.local.runtime.weights import Floats
 
-T = TypeVar("T")
-
 _METHOD = 1
 """Raised with any change to the graphs, to relevance or to matching that can move a score."""
 
 
-def _workers(settings: LocalSettings) -> int:
-    return settings.workers or available_cores()
-
-
-async def _with_models(settings: LocalSettings, work: Callable[["Models"], T]) -> T:
-    from ragcaliper.judges.local.models import shared_models
-
-    return await on_worker(_workers(settings), lambda: work(shared_models(settings)))
+def instruments(settings: LocalSettings) -> Ruler:
+    """The judge's ruler without the threshold, which applies after the cache."""
+    return {
+        "judge": "local",
+        "nli_model": Source(settings.nli_model, settings).identity,
+        **LocalEmbedder(settings, Cache()).ruler,
+        "grounding": grounding.version(),
+        "method": f"{_METHOD}-{fingerprint(fitted.weights())[:8]}",
+    }
 
 
 class LocalEmbedder(Embedder):
-    def __init__(self, settings: LocalSettings, cache: Cache) -> None:
+    def __init__(self, settings: LocalSettings, cache: Cache, host: Host | None = None) -> None:
         super().__init__(cache)
         self._settings = settings
+        self._host = host or ThisMachine(settings)
         self._source = Source(settings.embedding_model, settings)
 
     @property
@@ -44,28 +44,22 @@ class LocalEmbedder(Embedder):
         return {"embedding_model": self._source.identity, "precision": self._settings.precision}
 
     async def embed(self, texts: Sequence[str]) -> "Floats":
-        return await _with_models(self._settings, lambda models: models.encoder.embed(texts))
+        return await self._host.run(_embed, texts)
 
     async def close(self) -> None:
         """The model stays loaded for the next run in this process."""
 
 
 class LocalJudge:
-    def __init__(self, settings: LocalSettings, cache: Cache) -> None:
+    def __init__(self, settings: LocalSettings, cache: Cache, host: Host | None = None) -> None:
         self._settings = settings
         self._cache = cache
-        self.embedder = LocalEmbedder(settings, cache)
+        self._host = host or ThisMachine(settings)
+        self.embedder = LocalEmbedder(settings, cache, self._host)
 
     @cached_property
     def _instruments(self) -> Ruler:
-        """The ruler without the threshold, which applies after the cache."""
-        return {
-            "judge": "local",
-            "nli_model": Source(self._settings.nli_model, self._settings).identity,
-            **self.embedder.ruler,
-            "grounding": grounding.version(),
-            "method": f"{_METHOD}-{fingerprint(fitted.weights())[:8]}",
-        }
+        return instruments(self._settings)
 
     @property
     def ruler(self) -> Ruler:
@@ -73,7 +67,7 @@ class LocalJudge:
 
     @property
     def width(self) -> int:
-        return 2 * _workers(self._settings)
+        return 2 * self._host.cores
 
     async def ground(self, text: str, passages: Sequence[str], question: str = "") -> Grounding:
         raw = await self._remember("ground", grounding.examine, text, list(passages), question)
@@ -94,10 +88,12 @@ class LocalJudge:
 
     async def _remember(self, operation: str, work: Callable[..., Any], *inputs: object) -> Any:
         key = fingerprint(operation, self._instruments, *inputs)
-        return await self._cache.remember(
-            key, lambda: _with_models(self._settings, lambda m: work(m, *inputs))
-        )
+        return await self._cache.remember(key, lambda: self._host.run(work, *inputs))
 
 
 def _relevance(models: "Models", question: str, answer: str) -> dict[str, Any]:
     return asdict(relevance.assess(models, question, answer))
+
+
+def _embed(models: "Models", texts: Sequence[str]) -> "Floats":
+    return models.encoder.embed(texts)
