@@ -63,7 +63,7 @@ def _facts(
     in_doubt = (judged < _FULL) | (pl.col("stage").is_not_null() & ~pl.col("by_id"))
     blind_refusal = pl.col("declined") & no_text & pl.col("golds").is_null() & judged.is_null()
     return facts.with_columns(
-        quoted=where(no_text & in_doubt, quotes_reference),
+        quoted=where((no_text & in_doubt) | pl.col("mid_sentence"), quotes_reference),
         near=where(blind_refusal & pl.col("answerable"), shares_question),
         blind_refusal=blind_refusal,
     )
@@ -100,8 +100,9 @@ def _losses(cuts: DiagnosisSettings) -> list[Rule]:
         (pl.col("gap") & (~traced | stage.is_not_null() | text.is_not_null()), "knowledge_gap"),
         (text == "part", _first(_partial_losses(by_rank))),
         (text.is_null() & ~pl.col("by_id") & supported & pl.col("quoted"), None),
+        (text.is_null() & pl.col("split") & (pl.col("lost") < pl.col("golds")) & bad, "chunk_split:corpus"),
         (stage.is_not_null(), by_rank),
-        (pl.col("split"), "chunk_split:corpus"),
+        (pl.col("split") & text.is_not_null(), "chunk_split:corpus"),
         ((text == "absent") & traced, "packing_loss:text"),
         (text == "absent", "not_in_contexts:text"),
         (traced & lacking & (bad | (unanswered & ~pl.col("by_id"))), "packing_loss:judged"),
@@ -134,6 +135,8 @@ def _findings() -> list[Rule]:
     has_gold = pl.col("golds").is_not_null() | pl.col("text").is_not_null()
     # Other passages may hold the same facts, and an answer that is right and grounded shows that they did.
     served = pl.col("right") & ~pl.col("bad_answer") & ~(has_gold & pl.col("lacking"))
+    # Half of a sentence can pass for all of it, so that takes the reference itself or a high score.
+    served &= ~pl.col("mid_sentence").fill_null(False) | pl.col("quoted") | pl.col("surely_right")
     # Without gold, a failed score may hide a cause that comes before the generator's.
     hidden = failed & ~has_gold & pl.col("context_recall").is_null() & ~pl.col("unfaithful")
     return [

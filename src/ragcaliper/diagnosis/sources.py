@@ -25,10 +25,10 @@ def consult(samples: pl.DataFrame, corpus: pl.DataFrame, doubtful: pl.Series) ->
     A `doubtful` sample with neither is a gap if no passage on its subject has the words of its reference.
     """
     ids, texts = corpus["id"].to_list(), corpus["text"].to_list()
-    evidence = distinct_evidence(samples["evidence"].explode().drop_nulls().unique())
+    evidence = distinct_evidence(samples["evidence"].explode().drop_nulls().unique().to_list())
     placed = dict(zip(evidence, place(evidence, texts) if evidence else (), strict=True))
     passages = dict(zip(ids, texts, strict=True)) if _shares_ids(samples, corpus["id"]) else {}
-    rows = samples.select("relevant_ids", "relevant_grades", "evidence").iter_rows(named=True)
+    rows = samples.select("relevant_ids", "relevant_grades", "evidence", "reference").iter_rows(named=True)
     found = pl.DataFrame([_look_up(row, placed, passages, ids) for row in rows], _FOUND)
     unknown = (found["gap"].is_null() & samples["reference"].is_not_null() & doubtful).arg_true()
     if len(unknown):
@@ -61,9 +61,13 @@ def _look_up(
             holders = list(dict.fromkeys(ids[each.chunks[0]] for each in own))
             row |= {"relevant_ids": holders, "relevant_grades": None}
     elif gold and passages:
-        row |= {"gap": len(present) < len(gold), "split": False}
+        row |= {"gap": len(present) < len(gold), "split": _straddles(row["reference"] or (), present)}
         row["evidence"] = present if len(gold) == 1 else None  # several may be alternatives
     return row
+
+
+def _straddles(references: Sequence[str], chunks: Sequence[str]) -> bool:
+    return any(each in "".join(chunks) and each not in "\0".join(chunks) for each in references)
 
 
 def _has(index: Index, texts: Sequence[str], question: str, reference: str) -> bool:
