@@ -33,7 +33,9 @@ WITHHELD = {
 TRIALS, TENANTS, TRIAL_SIZE = 200, 10, 1_000
 
 
-def planted(data: Path, name: str, faults: list[str], seed: int, metrics: list[str]) -> tuple[Run, list[dict]]:
+def planted(
+    data: Path, name: str, faults: list[str], seed: int, metrics: list[str]
+) -> tuple[Run, list[dict]]:
     pipeline = Pipeline(data / "corpus" / f"{name}.jsonl", faults, seed)
     run = ragcaliper.evaluate(pipeline.samples(), metrics, progress=False, lang="en")
     assert not run.failed
@@ -98,7 +100,10 @@ def hotspots(data: Path, seed: int) -> None:
     chances = np.where(good, 0.8 / good.sum(), 0.2 / (~good).sum())
 
     def top(share: float) -> str | None:
-        rows, tenant = random.choice(len(faults), TRIAL_SIZE, p=chances), random.integers(TENANTS, size=TRIAL_SIZE)
+        rows, tenant = (
+            random.choice(len(faults), TRIAL_SIZE, p=chances),
+            random.integers(TENANTS, size=TRIAL_SIZE),
+        )
         hit = (tenant == 3) & (random.random(TRIAL_SIZE) < share)
         rows[hit] = random.choice(np.flatnonzero(faults == "reranked_down"), hit.sum())
         kind = pl.Series(random.choice(["fact", "how", "compare"], TRIAL_SIZE))

@@ -93,7 +93,9 @@ class Pipeline:
     def _cut(self, question: Question) -> int:
         """A place in the page, inside the evidence and before the end of the answer."""
         end = question.evidence.index(question.answer) + len(question.answer)
-        return self._pages[question.page].index(question.evidence) + max(1, end - len(question.answer) // 2 - 1)
+        return self._pages[question.page].index(question.evidence) + max(
+            1, end - len(question.answer) // 2 - 1
+        )
 
     def _other_answer(self, question: Question) -> str:
         numeric, page = question.answer[0].isdigit(), self._pages[question.page]
@@ -114,8 +116,12 @@ class Pipeline:
             ranked = _moved(ranked, gold, 8)
         final = ranked
         if fault == "reranked_down":
-            final = sample["reranked_ids"] = _moved(ranked[:TOP_K], gold, self._random.randint(TOP_N + 1, TOP_K))
-        contexts = {name: self.corpus[name] for name in final[: TOP_K if fault == "rank_8_but_seen" else TOP_N]}
+            final = sample["reranked_ids"] = _moved(
+                ranked[:TOP_K], gold, self._random.randint(TOP_N + 1, TOP_K)
+            )
+        contexts = {
+            name: self.corpus[name] for name in final[: TOP_K if fault == "rank_8_but_seen" else TOP_N]
+        }
         if fault == "dropped":
             del contexts[gold]
         if fault == "cut_short":
@@ -135,7 +141,9 @@ class Pipeline:
             return self._random.choice([refusal, nearest[0]])
         if fault == "quotes_a_stale_page":
             own = {each.text for each in sentences(contexts[question.page])}
-            return next(each.text for each in sentences(contexts[f"{question.page}-old"]) if each.text not in own)
+            return next(
+                each.text for each in sentences(contexts[f"{question.page}-old"]) if each.text not in own
+            )
         unseen = self._pages[self._random.choice([name for name in self._pages if name not in contexts])]
         return {
             "terse": question.answer,

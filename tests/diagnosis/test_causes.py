@@ -4,14 +4,17 @@ from tests.scripted import scripted_run
 
 import ragcaliper
 
-HEAD, TAIL = {"id": "a", "text": "Riders pay. The deposit is refunded wi"}, {"id": "b", "text": FACT[26:]}
+HEAD = {"id": "a", "text": GOLD["text"][:60]}
 STALE = {"id": "old", "text": "The deposit is kept."}
 NO_GOLD = {"relevant_ids": None, "retrieved_ids": None}
 CASES = {
     "healthy": (None, sample()),
     "rank 5": (None, sample(rank=5)),
     "rank 8, yet seen": (None, sample(rank=8, seen=10)),
-    "another page holds the fact": (None, sample(rank=None, contexts=[{"id": "x", "text": FACT}], answer=FACT)),
+    "another page holds the fact": (
+        None,
+        sample(rank=None, contexts=[{"id": "x", "text": FACT}], answer=FACT),
+    ),
     "right refusal": (None, sample(rank=None, answerable=False, reference=None, relevant_ids=None)),
     "rank 6": ("rerank_suboptimal", sample(rank=6)),
     "rank 10": ("rerank_suboptimal", sample(rank=10)),
@@ -20,17 +23,25 @@ CASES = {
     "rank 51": ("upstream_retrieval_miss", sample(rank=51, depth=60)),
     "absent": ("upstream_retrieval_miss", sample(rank=None)),
     "short list": ("not_in_contexts", sample(rank=None, depth=5)),
-    "moved down": ("rerank_suboptimal", sample(rank=7, retrieved_ids=ids(ranking(2)), reranked_ids=ids(ranking(7)))),
+    "moved down": (
+        "rerank_suboptimal",
+        sample(rank=7, retrieved_ids=ids(ranking(2)), reranked_ids=ids(ranking(7))),
+    ),
     "dropped": ("packing_loss", sample(rank=4, seen=3)),
     "cut short": (
         "packing_loss",
-        sample(contexts=[GOLD | {"text": GOLD["text"][:50]}], evidence=[FACT], answer="No idea."),
+        sample(contexts=[GOLD | {"text": GOLD["text"][:60]}], evidence=[FACT], answer="No idea."),
     ),
     "split": (
         "chunk_split",
-        sample(contexts=[HEAD], relevant_ids=["a", "b"], retrieved_ids=["a"], evidence=[FACT], answer="No idea."),
+        sample(
+            contexts=[HEAD], relevant_ids=["a", "b"], retrieved_ids=["a"], evidence=[FACT], answer="No idea."
+        ),
     ),
-    "second passage": ("topk_truncation", sample(relevant_ids=["gold", "d20"], reference=f"{FACT} It is 50.")),
+    "second passage": (
+        "topk_truncation",
+        sample(relevant_ids=["gold", "d20"], reference=f"{FACT} It is 50."),
+    ),
     "miss, then invention": ("upstream_retrieval_miss", sample(rank=None, answer="It takes a year.")),
     "invention": ("generation_hallucination", sample(answer=f"{FACT} You also get a bike.")),
     "refusal": ("needless_refusal", sample(answer="No idea.")),
@@ -89,6 +100,12 @@ def test_the_corpus_tells_a_gap_from_a_miss(gold):
     assert ragcaliper.diagnose(run, corpus=OTHERS).causes[0].name == "knowledge_gap"
     miss = "not_in_contexts" if gold is NO_GOLD else "upstream_retrieval_miss"
     assert ragcaliper.diagnose(run, corpus=[*OTHERS, GOLD]).causes[0].name == miss
+
+
+def test_the_corpus_shows_a_reference_that_lies_across_two_gold_chunks():
+    tail = {"id": "b", "text": GOLD["text"][60:]}
+    row = CASES["split"][1] | {"evidence": None, "reference": "within seven working days"}
+    assert diagnosed([row], corpus=[HEAD, tail]).causes[0].name == "chunk_split"
 
 
 def test_a_replay_counts_what_another_setting_recovers():

@@ -61,7 +61,9 @@ def test_the_causes_and_the_slices_each_add_up_to_a_drop():
     assert {part.name: part.difference for part in drop.causes} == pytest.approx(
         {"topk_truncation": -0.3, "upstream_retrieval_miss": -0.1, "rerank_suboptimal": 0.05}
     )
-    assert {part.name: part.share for part in drop.slices} == pytest.approx({"tenant=a": 6 / 7, "tenant=b": 1 / 7})
+    assert {part.name: part.share for part in drop.slices} == pytest.approx(
+        {"tenant=a": 6 / 7, "tenant=b": 1 / 7}
+    )
     in_mrr = ragcaliper.diagnose(new, baseline=base, metric="mrr").drop
     moved = new.summary.metrics["mrr"].mean - base.summary.metrics["mrr"].mean
     assert sum(part.difference for part in in_mrr.causes) == pytest.approx(moved)

@@ -26,9 +26,10 @@ def print_diagnosis(found: Diagnosis) -> None:
 
 def print_top_cause(found: Diagnosis) -> None:
     """The last lines of a run's summary."""
-    if not found.bad:
+    top = next((lead for lead in found.causes if lead.cause != "unexplained"), None)
+    if top is None:
         return
-    top, command = found.causes[0], shlex.join(["ragcaliper", "diagnose", found.run.info.title])
+    command = shlex.join(["ragcaliper", "diagnose", found.run.info.title])
     cause = tr(
         f"Top cause: {top.cause}, in {top.cases:,} of {found.bad:,} bad samples. {top.hypothesis}",
         f"首要原因：{top.cause}，占 {found.bad:,} 个问题样本中的 {top.cases:,} 个。{top.hypothesis}",
