@@ -12,9 +12,11 @@ from ragcaliper.extras import require
 from ragcaliper.language import tr
 from ragcaliper.samples.files import MAX_DOCUMENT_BYTES, check_size, read_text
 from ragcaliper.text import language_of
+from ragcaliper.text.script import HAN
 
 _CHUNK_CHARACTERS = {"en": 1200, "zh": 400}
 _NOT_CONTENT = ("head", "script", "style", "nav", "noscript", "template")
+_SECTION = re.compile(r"(?<=\n\n)(?=#{1,6} )")
 _HEADINGS_ONLY = re.compile(r"(?:\s*#{1,6} [^\n]*(?:\n|$))+")
 
 
@@ -71,15 +73,18 @@ def _parse(path: Path, encoding: str | None) -> str:
 
 
 def _chunks(text: str) -> list[str]:
-    from semantic_text_splitter import MarkdownSplitter
+    """Each section on its own, so that an edit in one moves no boundary in another."""
+    from semantic_text_splitter import TextSplitter  # its MarkdownSplitter cuts at quotes and apostrophes
 
+    splitter = TextSplitter(_CHUNK_CHARACTERS[language_of(text[:5000])])
     chunks, headings = [], ""
-    for chunk in MarkdownSplitter(_CHUNK_CHARACTERS[language_of(text[:5000])]).chunks(text):
-        if _HEADINGS_ONLY.fullmatch(chunk):  # of no use alone, and needed by what follows
-            headings += chunk + "\n\n"
-        else:
-            chunks.append(headings + chunk)
-            headings = ""
+    for section in filter(None, _SECTION.split(text)):
+        for chunk in splitter.chunks(section):
+            if _HEADINGS_ONLY.fullmatch(chunk):  # of no use alone, and needed by what follows
+                headings += chunk + "\n\n"
+            else:
+                chunks.append(headings + chunk)
+                headings = ""
     return chunks
 
 
@@ -112,7 +117,9 @@ def _pdf(path: Path, _encoding: str | None) -> str:
         text = "\n\n".join(page.get_textpage().get_text_bounded() for page in pages)
     if not text.strip():
         raise ValueError(tr("it has no text; a scan needs OCR first", "其中没有文字，扫描件须先做 OCR"))
-    return text.replace("\x02", "")  # marks a word that was hyphenated at the end of a line
+    text = text.replace("\x02", "")  # marks a word that was hyphenated at the end of a line
+    # A line that ends in mid-sentence was only wrapped.
+    return re.sub(r"(?<=[\w,]) ?\r\n(?=\w)", " ", re.sub(rf"(?<=[{HAN}，、])\r\n(?=[{HAN}])", "", text))
 
 
 _PARSERS: dict[str, Callable[[Path, str | None], str]] = {

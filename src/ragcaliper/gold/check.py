@@ -62,7 +62,7 @@ class GoldReport:
 
 
 async def acheck_gold(
-    gold: Any,
+    file: Any,
     corpus: Any = None,
     *,
     train: Any = None,
@@ -74,7 +74,7 @@ async def acheck_gold(
     """Check the cases in use against each other, and against whichever of these are given.
 
     Args:
-        gold: A gold file, or any table of cases.
+        file: A gold file, or any table of cases.
         corpus: A folder of documents, or a table of chunks.
         train: The questions that a model or a prompt was tuned on.
         logs: What users asked: a file, a table or a stored run.
@@ -83,7 +83,7 @@ async def acheck_gold(
         **settings: Any key of `ragcaliper.toml`.
     """
     chosen = load_settings(**settings)
-    dataset = read_gold(gold, chosen.columns, encoding)
+    dataset = read_gold(file, chosen.columns, encoding)
     active = dataset.samples.filter(in_tier(dataset.samples, None))
     cases = list(iter_samples(active))
     chunks = None if corpus is None else read_corpus(corpus)

@@ -42,7 +42,7 @@ class Added:
 
 async def aimport_gold(
     pairs: Any,
-    gold: str | Path,
+    file: str | Path,
     corpus: Any = None,
     *,
     tier: Tier | None = None,
@@ -54,7 +54,7 @@ async def aimport_gold(
 
     A pair that the corpus does not support gets no evidence, and is flagged `needs_review`.
     """
-    path, chosen, added = Path(gold), load_settings(**settings), Added()
+    path, chosen, added = Path(file), load_settings(**settings), Added()
     read = read_gold(pairs, chosen.columns, encoding)
     cases = _new_pairs(list(iter_samples(read.samples)), path, added)
     rows = {
@@ -92,14 +92,14 @@ import_gold = blocking(aimport_gold)
 
 
 def sample_gold(
-    logs: Any, gold: str | Path, count: int = 100, *, tier: Tier | None = None, seed: int = 0, **settings: Any
+    logs: Any, file: str | Path, count: int = 100, *, tier: Tier | None = None, seed: int = 0, **settings: Any
 ) -> Added:
     """Add `count` questions from a log or a stored run, each from another group of like questions.
 
     They are stratified by kind, by confidence, and by the tags in the setting `by`. A logged answer never
     becomes a reference, so a case without one is flagged `needs_review`.
     """
-    path, chosen, added = Path(gold), load_settings(**settings), Added()
+    path, chosen, added = Path(file), load_settings(**settings), Added()
     log = read_log(logs, chosen)
     segments = [slicing_column(log.samples, tag) for tag in chosen.by]
     known = {Question(text).letters for text in existing_cases(path).samples["question"]}
@@ -127,7 +127,7 @@ def sample_gold(
     if len(taken) != wanted or len(rows) < count:
         added.notes.append(
             tr(
-                f"The log has only {len(common):,} new groups of common questions and {len(tail):,} of rare ones.",
+                f"The log has only {len(common):,} new groups of common questions, {len(tail):,} of rare.",
                 f"日志中只有 {len(common):,} 组新的常见问题和 {len(tail):,} 组长尾问题。",
             )
         )

@@ -34,7 +34,7 @@ _HOPELESS = 10
 
 async def agenerate_gold(
     corpus: Any,
-    gold: str | Path,
+    file: str | Path,
     count: int = 100,
     *,
     tier: Tier | None = None,
@@ -50,7 +50,7 @@ async def agenerate_gold(
 
     Args:
         corpus: A folder of documents, or a table of chunks.
-        gold: The file to add to.
+        file: The gold file to add to.
         count: How many generated cases the file should hold.
         tier: Their tier. By default they fill the smallest tiers that have room.
         max_calls: The most requests for cases. By default, one for each case that is missing.
@@ -69,7 +69,7 @@ async def agenerate_gold(
     planner = Planner(read_corpus(corpus), chosen.gold, seed)
     async with open_desk(chosen, progress, batch=batch) as desk:
         ledger = desk.panel.session.ledger if desk.panel.session else Ledger(chosen.llm)
-        writer = _Writer(desk, Client(chosen.llm, desk.cache, ledger, batch), ledger, Path(gold), tier)
+        writer = _Writer(desk, Client(chosen.llm, desk.cache, ledger, batch), ledger, Path(file), tier)
         try:
             await writer.write(planner, count, max_calls, math.inf if batch else _WAVE)
         finally:
@@ -84,14 +84,15 @@ async def agenerate_gold(
             added.notes.append(
                 tr(
                     f"{waiting:,} requests are in {batch_out}. Run this again with --batch-in REPLIES.",
-                    f"已把 {waiting:,} 条请求写入 {batch_out}。拿到结果后加上 --batch-in 结果文件 再运行一次。",
+                    f"{waiting:,} 条请求已写入 {batch_out}。拿到结果后加上 --batch-in 再运行一次。",
                 )
             )
         else:
             added.failure = tr(
                 f"{waiting:,} more requests need a reply. Add --batch-out FILE to write them, "
                 "and keep the corpus, count, model and seed as they were.",
-                f"还有 {waiting:,} 条请求没有回复。可加上 --batch-out 文件 写出；语料、数量、模型和种子须保持不变。",
+                f"还有 {waiting:,} 条请求没有回复。可加上 --batch-out 文件 写出；"
+                "语料、数量、模型和种子须保持不变。",
             )
     return added
 

@@ -49,18 +49,21 @@ def read_log(source: object, settings: Settings) -> Dataset:
 
 
 def read_training(source: object) -> list[tuple[str, str]]:
-    """Each question of a training file, and its place. It may hold pairs, instructions, chats or plain lines."""
+    """Each question and its place, from a file of pairs, instructions, chats or plain lines."""
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".txt":
-        lines = enumerate(read_text(Path(source)).splitlines(), 1)
-        return [(line.partition("\t")[0], f"{source}:{number}") for number, line in lines if line.strip()]
-    table = read_table(source, expect=(*_ASKING, *_CHATS))
-    names = list(dict.fromkeys(filter(None, map(table.find, (*_ASKING, *_CHATS)))))
-    return [
-        (question, f"{table.source}:{number}")
-        for name in names or [table.find("text") or table.require("question")]
-        for number, cell in zip(table.numbers, table.frame[name].to_list(), strict=True)
-        for question in _asked(cell)
-    ]
+        name, lines = str(source), enumerate(read_text(Path(source)).splitlines(), 1)
+        cells = [(number, line.partition("\t")[0]) for number, line in lines]
+    else:
+        table = read_table(source, expect=(*_ASKING, *_CHATS))
+        columns = list(dict.fromkeys(filter(None, map(table.find, (*_ASKING, *_CHATS)))))
+        name, cells = table.source, []
+        for column in columns or [table.find("text") or table.require("question")]:
+            cells += zip(table.numbers.to_list(), table.frame[column].to_list(), strict=True)
+    if found := [
+        (text, f"{name}:{number}") for number, cell in cells for text in _asked(cell) if text.strip()
+    ]:
+        return found
+    raise InputError(tr(f"{name} holds no question.", f"{name} 中没有问题。"))
 
 
 def _asked(cell: Any) -> Iterator[str]:

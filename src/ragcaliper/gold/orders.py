@@ -27,11 +27,14 @@ _SHORTEST_CHUNK = 40
 _LONG_SHARE = 0.3
 _LEANS = re.compile(
     r"\b(?:the|this|that|these|both) (?:(?:given|provided|above|following|first|second|two) )?"
-    r"(?:passages?|excerpts?|paragraphs?|snippets?)\b(?! of)|\bpassage \d|\b(?:mentioned|described|stated) above"
+    r"(?:passages?|excerpts?|paragraphs?|snippets?)\b(?! of)|\bpassage \d"
+    r"|\b(?:mentioned|described|stated) above"
     r"|\b(?:according to|based on|in|from|does) (?:the|this) (?:given |provided |above )?"
-    r"(?:text|context|article|document)\b(?! (?:of|editor|field|box|window|menu|message|file|viewer))"
-    r"|(?<![中英论原正日法德俄条外])文中|[本上该]文(?![件档字化])|[这该此]段(?:话|文字|材料|内容)|片段 ?[\d一二三中]"
-    r"|上述|以上(?:内容|材料|信息)|(?:根据|依据|结合)(?:所给|给定|提供)?的?(?:材料|文章|文本|段落|短文|原文|上下文)",
+    r"(?:text|context|article|document)\b"
+    r"(?! (?:of|editor|field|box|window|menu|message|file|viewer))"
+    r"|(?<![中英论原正日法德俄条外])文中|[本上该]文(?![件档字化])|[这该此]段(?:话|文字|材料|内容)"
+    r"|片段 ?[\d一二三中]|上述|以上(?:内容|材料|信息)"
+    r"|(?:根据|依据|结合)(?:所给|给定|提供)?的?(?:材料|文章|文本|段落|短文|原文|上下文)",
     re.IGNORECASE,
 )
 
@@ -107,7 +110,7 @@ class Order:
 
 
 class Planner:
-    """Goes round the corpus, document by document, in an order that depends only on the corpus and the seed."""
+    """Goes round the corpus, document by document, in an order that the seed decides."""
 
     def __init__(self, corpus: pl.DataFrame, settings: GoldSettings, seed: int) -> None:
         self._ids, self._texts, self._settings = corpus["id"], corpus["text"], settings

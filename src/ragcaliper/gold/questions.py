@@ -17,15 +17,16 @@ Likeness = Literal["same", "unsure", "different"]
 
 _ASKS_FOR = {
     "why": r"\bwhy\b|how come|\breasons?\b|为什么|为何|为啥|原因",
-    "when": r"\bwhen\b|(?:what|which) (?:year|date|day|time|month|century)|何时|时候|啥时|哪一?[年天月日]|几[点月号]"
-    r"|什么时间|年份",
+    "when": r"\bwhen\b|(?:what|which) (?:year|date|day|time|month|century)"
+    r"|何时|时候|啥时|哪一?[年天月日]|几[点月号]|什么时间|年份",
     "amount": r"how (?:many|much|long|old|far|big|often)|多少|多[大久长远高重]|几",
     "who": r"\bwho(?:m|se)?\b|谁|何人|哪位",
     "where": r"\bwhere\b|哪里|哪儿|何[处地]|什么地方|在哪(?![个一些])",
 }
 _PADDING = re.compile(
     r"\b(?:please|pls|hi|hey|hello|thanks|thank you|quick question|question|just|exactly|um+|actually|anyone"
-    r"|(?:tell|let) me(?: know)?|(?:want|like|need) to know|you (?:happen to )?know|wondering|curious|whats)\b"
+    r"|(?:tell|let) me(?: know)?|(?:want|like|need) to know|you (?:happen to )?know|wondering|curious"
+    r"|whats)\b"
     r"|请问|问一?下|想知道|想问|想了解|告诉我|你知道|麻烦|你好|您好|谢谢|请教|一下|到底|究竟|来着|问题(?=[:：])|[呀啦哈嘛哦嗯啥咋]"
 )
 _COMPARES = re.compile(

@@ -76,13 +76,13 @@ def add_in_tiers(path: Path, rows: Sequence[Row], tier: Tier | None, settings: S
 
 
 def assign_tiers(
-    gold: str | Path, ids: Iterable[str] = (), tier: Tier | None = None, **settings: Any
+    file: str | Path, ids: Iterable[str] = (), tier: Tier | None = None, **settings: Any
 ) -> dict[str, int]:
     """Move these cases to `tier`; or, without ids, give a tier to each case that has none.
 
     Returns how many cases in use each tier then adds to the smaller ones.
     """
-    path, chosen = Path(gold), load_settings(**settings)
+    path, chosen = Path(file), load_settings(**settings)
     samples, names = read_gold(path, chosen.columns).samples, list(ids)
     if names and not tier:
         raise InputError(tr("Name the tier to move them to, with --to.", "请用 --to 指定要移入的层级。"))
@@ -96,22 +96,22 @@ def assign_tiers(
     return dict.fromkeys((*NESTED, "stress"), 0) | counts
 
 
-def retire_cases(gold: str | Path, ids: Iterable[str], reason: str, **settings: Any) -> None:
+def retire_cases(file: str | Path, ids: Iterable[str], reason: str, **settings: Any) -> None:
     """Keep these cases in the file, with the reason, and out of every run."""
     if in_tier(frame_of([Sample("id", tags={"retired": reason.strip()})]), None).all():
         raise InputError(tr("Say why they are retired, with --reason.", "请用 --reason 说明停用原因。"))
-    update_cases(Path(gold), {name: {"retired": reason} for name in ids}, load_settings(**settings).columns)
+    update_cases(Path(file), {name: {"retired": reason} for name in ids}, load_settings(**settings).columns)
 
 
 def promote_case(
-    gold: str | Path, case: Fixed, reference: str | None = None, *, force: bool = False, **settings: Any
+    file: str | Path, case: Fixed, reference: str | None = None, *, force: bool = False, **settings: Any
 ) -> str:
     """Put a fixed case of `bad_cases()` in the core tier as must-pass, and return its id in the gold file."""
-    path, chosen = Path(gold), load_settings(**settings)
+    path, chosen = Path(file), load_settings(**settings)
     if case.status != "fixed" and not force:
         raise InputError(
             tr(
-                f"Case {case.id!r} is not fixed yet. Run `ragcaliper cases add` after the fix, or add --force.",
+                f"Case {case.id!r} is not fixed yet. Run `ragcaliper cases add` once it is, or add --force.",
                 f"案例 {case.id!r} 尚未修复。请在修复后运行 `ragcaliper cases add`，或加上 --force。",
             )
         )

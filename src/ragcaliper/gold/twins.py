@@ -20,7 +20,7 @@ _EXAMINED = 2
 _LEAST_COSINE, _LEAST_ODDS = 0.6, 0
 _RUBRIC = (
     "The two questions ask for the same information, whatever their wording. Give the lowest score if they "
-    "differ in a product, name, date, number or condition, or if a right answer to one would not do for the other."
+    "differ in a product, name, date, number or condition, or if they call for different answers."
 )
 
 
