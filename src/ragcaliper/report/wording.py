@@ -1,6 +1,7 @@
 """Numbers and findings in words, the same in the terminal and on a page."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,14 @@ Tone = Literal["good", "fair", "poor", "plain"]
 
 _MOST_CAUSES = 3
 _RETRIEVAL_FIRST = 0.6
+_TELLING = (
+    "faithfulness",
+    "answer_correctness",
+    "context_recall",
+    "answer_relevancy",
+    "context_precision",
+    "mrr",
+)
 
 
 class Reading(NamedTuple):
@@ -96,6 +105,12 @@ def metric_title(name: str) -> str:
         **{short: short.upper() for short in ("ndcg", "mrr", "map")},
     }
     return titles.get(family, family) + at + depth
+
+
+def leading(metrics: Mapping[str, MetricInfo], most: int) -> list[str]:
+    """The metrics to show where there is no room for all: the telling ones, then any with a plain reading."""
+    others = sorted(metrics, key=lambda name: metrics[name].reading is None)
+    return list(dict.fromkeys([*(name for name in _TELLING if name in metrics), *others]))[:most]
 
 
 def moment(when: datetime, form: str = "%Y-%m-%d %H:%M") -> str:

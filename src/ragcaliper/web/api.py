@@ -45,7 +45,7 @@ def delete_run(visit: Admin, run: str) -> None:
 def list_samples(visit: Reader, run: str, limit: Limit = 100, offset: Offset = 0) -> Json:
     """Samples in input order, each with its scores, claims and evidence."""
     found = visit.run(run)
-    total = found.samples.height
+    total = found.outline.height
     return {"total": total, "samples": [asdict(case) for case in found.cases(range(total)[offset:][:limit])]}
 
 

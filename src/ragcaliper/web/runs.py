@@ -1,13 +1,13 @@
 """Pages of runs: the list, trends, one run, its slices and its samples."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import polars as pl
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Query, Response
 
 from ragcaliper.language import tr
 from ragcaliper.report.cases import shortfalls, with_failures, worst_positions
-from ragcaliper.report.wording import metric_title
+from ragcaliper.report.wording import leading, metric_title
 from ragcaliper.results.run import Run, slicing_column
 from ragcaliper.runs.sheet import field_of
 from ragcaliper.runs.trend import trend_of
@@ -17,7 +17,7 @@ from ragcaliper.web.visit import Reader
 
 router = APIRouter(include_in_schema=False)
 
-_METRIC_COLUMNS = 5
+_METRIC_COLUMNS = 6
 _TREND_RUNS = 30
 _MOST_VALUES = 50
 _WORST = 5
@@ -26,7 +26,7 @@ _WORST = 5
 @router.get("/runs")
 def list_runs(visit: Reader) -> Response:
     runs = visit.store.runs()
-    metrics = _leading(runs)
+    metrics = _leading(runs[:_TREND_RUNS])
     columns = [Column(""), Column(tr("Run", "评测"), "_title"), Column(tr("When", "时间"), "_created")]
     table = Table(
         visit, [*columns, Column(tr("Samples", "样本数"), "_samples", True), *_columns(metrics)], size=25
@@ -66,7 +66,7 @@ def samples(
     visit: Reader, name: str, show: Literal["", "short", "failed"] = "", tag: str = "", value: str = ""
 ) -> Response:
     run = visit.run(name)
-    metrics = _leading([run], 2 * _METRIC_COLUMNS)
+    metrics = _leading([run])
     columns = [Column("ID", "_id"), Column(tr("Question and answer", "问题与回答"), "_question")]
     table = Table(
         visit, [*columns, *_columns(metrics), Column(tr("Shortfall", "差距"), "_gap", True)], sort="-_gap"
@@ -79,7 +79,7 @@ def samples(
         ]
     ).with_row_index("_at")
     wanted = {"": pl.lit(True), "short": pl.col("_gap") > 0, "failed": pl.lit(with_failures(run))}
-    in_slice = slicing_column(run.samples, tag).cast(pl.String).fill_null("") == value if tag else True
+    in_slice = slicing_column(run.outline, tag).cast(pl.String).fill_null("") == value if tag else True
     page = table.take(rows.filter(wanted[show], in_slice))
     shown = zip(run.cases(page["_at"].to_list()), page["_gap"], strict=True)
     return visit.page(
@@ -91,21 +91,24 @@ def samples(
 def sample(visit: Reader, name: str, number: int) -> Response:
     """By its place in the run, from 1: an id may hold what no path can."""
     run = visit.run(name)
-    if not 1 <= number <= run.samples.height:
+    if not 1 <= number <= run.outline.height:
         raise HTTPException(404)
     return visit.page("sample.html", run=run, case=next(run.cases([number - 1])))
 
 
+@router.get("/runs/{name}/sample")
+def sample_by_id(visit: Reader, name: str, sample_id: Annotated[str, Query(alias="id")]) -> Response:
+    return sample(visit, name, visit.run(name).case(sample_id).position + 1)
+
+
 def _categories(run: Run) -> list[str]:
     """The tags worth slicing by, first those that the run names."""
-    few = [tag for tag in tag_names(run.samples) if 1 < run.samples[tag].n_unique() <= _MOST_VALUES]
+    few = [tag for tag in tag_names(run.outline) if 1 < run.outline[tag].n_unique() <= _MOST_VALUES]
     return list(dict.fromkeys([*run.info.by, *few]))
 
 
 def _leading(runs: list[Run], most: int = _METRIC_COLUMNS) -> list[str]:
-    """The metrics that get a column: those of the newest runs, and first those with a plain reading."""
-    read = {name: bool(info.reading) for run in runs for name, info in run.info.metrics.items()}
-    return sorted(read, key=lambda name: not read[name])[:most]
+    return leading({name: info for run in runs for name, info in run.info.metrics.items()}, most)
 
 
 def _columns(metrics: list[str]) -> list[Column]:
