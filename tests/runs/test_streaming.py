@@ -92,3 +92,13 @@ def test_every_row_is_checked_before_any_work(last, message):
     with pytest.raises(ragcaliper.InputError, match=message):
         evaluate(write(".jsonl", made))
     assert not Path(".ragcaliper").exists()
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_a_tag_that_only_the_last_row_has_stays_in_that_row():
+    made = [{name: row[name] for name in ("question", "retrieved_ids", "relevant_ids")} for row in rows()]
+    made[-1] |= {"code": "late", "user": "last"}
+    samples = evaluate(write(".jsonl", made)).samples
+    assert samples["code"].to_list() == [None] * (COUNT - 1) + ["late"]
+    assert samples["user"].to_list() == [None] * (COUNT - 1) + ["last"]
+    assert samples["id"].n_unique() == COUNT

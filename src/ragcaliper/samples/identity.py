@@ -13,7 +13,7 @@ from ragcaliper.samples.tags import SOURCE
 def with_ids(samples: pl.DataFrame, digests: pl.Series | None = None) -> pl.DataFrame:
     """Give each sample without an id a hash of its question, history and user, and -2, -3 for its repeats."""
     if "id" not in samples.columns:
-        samples = samples.select(pl.lit(None, pl.String).alias("id"), pl.all())
+        samples = pl.DataFrame([pl.Series("id", dtype=pl.String).clear(samples.height), *samples])
     if not samples["id"].has_nulls():
         return samples
     given, digest = pl.col("id"), pl.col("digest")

@@ -19,7 +19,16 @@ from ragcaliper.samples.fields import PARALLEL, disagreement, field_series, not_
 from ragcaliper.samples.identity import digests_of, version_of, with_ids
 from ragcaliper.samples.sample import BULKY_FIELDS, FIELDS, Sample
 from ragcaliper.samples.spool import Spool
-from ragcaliper.samples.table import PIECE_BYTES, Table, as_text, column_of, joined, missing_column, plain
+from ragcaliper.samples.table import (
+    PIECE_BYTES,
+    Table,
+    as_text,
+    column_of,
+    joined,
+    missing_column,
+    plain,
+    stack,
+)
 from ragcaliper.samples.tables import read_pieces
 from ragcaliper.samples.tags import read_tags
 
@@ -99,7 +108,7 @@ def _read_piece(original: Table, chosen: Mapping[str, str], with_target: bool) -
     fields, notes = doubts.with_empty_outputs(table, fields, mapping, exported=exported)
     notes += doubts.broken_lists(table, fields, mapping)
     notes += doubts.replaced_outputs(table, plan, mapping) if with_target else []
-    tags = table.frame.drop(name for name in table.frame.columns if name not in plan.tags)
+    tags = pl.DataFrame([table.frame[name] for name in plan.tags] or None, height=table.frame.height)
     uses = dict.fromkeys(plan.tags) | {name: field for field, names in plan.fields.items() for name in names}
     return _Piece(fields, replace(table, frame=tags, warnings=(*table.warnings, *notes)), mapping, uses)
 
@@ -109,13 +118,12 @@ def _spooled(pieces: Iterable[_Piece], spool: Spool) -> tuple[_Piece, pl.Series]
     outlines, digests, tags, mapping, uses = [], [], [], dict[str, str](), dict[str, str | None]()
     for piece in pieces:
         _check_alike(piece, uses)
-        bulky = BULKY_FIELDS & set(piece.fields.columns)
-        spool.add(piece.fields.drop(set(piece.fields.columns) - bulky))
-        outlines.append(piece.fields.drop(bulky))
+        spool.add(piece.fields.drop(set(piece.fields.columns) - BULKY_FIELDS))
+        outlines.append(piece.fields.drop(BULKY_FIELDS, strict=False))
         digests.append(digests_of(piece.fields))
         tags.append(piece.tags)
         mapping, uses = piece.mapping | mapping, piece.uses | uses
-    return _Piece(pl.concat(outlines, how="diagonal"), joined(tags), mapping, uses), pl.concat(digests)
+    return _Piece(stack(outlines), joined(tags), mapping, uses), pl.concat(digests)
 
 
 def _check_alike(piece: _Piece, earlier: Mapping[str, str | None]) -> None:

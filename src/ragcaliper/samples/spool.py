@@ -30,7 +30,7 @@ class Spool:
         except OSError as error:
             raise InputError(
                 tr(
-                    f"Cannot write to {tempfile.gettempdir()}: {error.strerror}. TMPDIR can name another place.",
+                    f"Cannot write to {tempfile.gettempdir()}: {error.strerror}. TMPDIR can name another.",
                     f"无法写入 {tempfile.gettempdir()}：{error.strerror}。可用 TMPDIR 指定其他位置。",
                 )
             ) from None
@@ -44,7 +44,7 @@ class Spool:
         return kept
 
     def beside(self, outline: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """Each batch with its rows of `outline`. All have the same columns: the fields in order, then tags."""
+        """Each batch with its rows of `outline`. All have the same columns, fields before tags."""
         fields = [name for name in FIELDS if name in self.names or name in outline.columns]
         tags = [name for name in outline.columns if name not in FIELDS]
         position = 0

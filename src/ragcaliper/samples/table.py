@@ -199,7 +199,15 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
             kinds.setdefault(name, set()).update([] if dtype == pl.Null else [dtype])
     mixed = {name for name, found in kinds.items() if len(found) > 1 and found != {pl.Int64(), pl.Float64()}}
     alike = [f.with_columns(text_column(c.name, c.to_list()) for c in f if c.name in mixed) for f in frames]
-    return pl.concat(alike, how="diagonal_relaxed") if alike else pl.DataFrame()
+    if not kinds:
+        return pl.DataFrame(height=sum(frame.height for frame in frames))
+    blank = pl.Series(
+        next(iter(kinds)), dtype=pl.Null
+    )  # polars would lose the rows of a frame with no column
+    filled = [
+        f if f.width else blank.clear(old.height).to_frame() for f, old in zip(alike, frames, strict=True)
+    ]
+    return pl.concat(filled, how="diagonal_relaxed")
 
 
 def joined(pieces: Sequence[Table]) -> Table:
