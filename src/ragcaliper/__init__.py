@@ -4,6 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ragcaliper.calibration.alignment import check_alignment as check_alignment
+    from ragcaliper.calibration.alignment import check_satisfaction as check_satisfaction
+    from ragcaliper.calibration.bias import check_bias as check_bias
+    from ragcaliper.calibration.checks import judge_health as judge_health
+    from ragcaliper.calibration.corrected import corrected_score as corrected_score
+    from ragcaliper.calibration.drift import check_drift as check_drift
+    from ragcaliper.calibration.drift import lock_anchors as lock_anchors
+    from ragcaliper.calibration.fitting import calibrate as calibrate
+    from ragcaliper.calibration.stability import check_stability as check_stability
+    from ragcaliper.calibration.validity import check_validity as check_validity
     from ragcaliper.diagnosis.actions import add_action as add_action
     from ragcaliper.diagnosis.actions import list_actions as list_actions
     from ragcaliper.diagnosis.actions import verify_action as verify_action
@@ -26,6 +36,12 @@ if TYPE_CHECKING:
     from ragcaliper.gold.tiers import retire_cases as retire_cases
     from ragcaliper.guard import Guard as Guard
     from ragcaliper.metrics.rubrics import rubric as rubric
+    from ragcaliper.review.agreement import agreement as agreement
+    from ragcaliper.review.drawing import draw_queue as draw_queue
+    from ragcaliper.review.exporting import export_queue as export_queue
+    from ragcaliper.review.gold import labels_to_gold as labels_to_gold
+    from ragcaliper.review.importing import import_labels as import_labels
+    from ragcaliper.review.queue import load_queue as load_queue
     from ragcaliper.runs.baseline import save_baseline as save_baseline
     from ragcaliper.runs.batch import aestimate as aestimate
     from ragcaliper.runs.batch import aevaluate_batch as aevaluate_batch
@@ -66,28 +82,44 @@ _HOMES = {
     "aevaluate_batch": "runs.batch",
     "aevaluate_retrieval": "runs.retrieval",
     "agenerate_gold": "gold.generate",
+    "agreement": "review.agreement",
     "aimport_gold": "gold.collect",
     "apairwise": "runs.pairwise",
     "arejudge": "runs.evaluate",
     "arepeat": "runs.repeat",
     "assign_tiers": "gold.tiers",
     "bad_cases": "diagnosis.library",
+    "calibrate": "calibration.fitting",
+    "check_alignment": "calibration.alignment",
+    "check_bias": "calibration.bias",
+    "check_drift": "calibration.drift",
     "check_gold": "gold.check",
+    "check_satisfaction": "calibration.alignment",
+    "check_stability": "calibration.stability",
+    "check_validity": "calibration.validity",
     "collect_cases": "diagnosis.library",
     "compare": "runs.compare",
     "compare_all": "runs.compare",
+    "corrected_score": "calibration.corrected",
     "diagnose": "diagnosis.diagnose",
     "diff_gold": "gold.diff",
+    "draw_queue": "review.drawing",
     "estimate": "runs.batch",
     "evaluate": "runs.evaluate",
     "evaluate_batch": "runs.batch",
     "evaluate_retrieval": "runs.retrieval",
+    "export_queue": "review.exporting",
     "function_metric": "runs.custom",
     "gate": "runs.gate",
     "generate_gold": "gold.generate",
     "import_gold": "gold.collect",
+    "import_labels": "review.importing",
+    "judge_health": "calibration.checks",
+    "labels_to_gold": "review.gold",
     "list_actions": "diagnosis.actions",
+    "load_queue": "review.queue",
     "load_run": "runs.result",
+    "lock_anchors": "calibration.drift",
     "overrule": "diagnosis.library",
     "pairwise": "runs.pairwise",
     "promote_case": "gold.tiers",

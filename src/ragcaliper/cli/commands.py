@@ -51,6 +51,13 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
             ),
             "trend": ("compare:trend", tr("Show metrics across runs.", "查看指标随各次评测的变化。")),
         },
+        tr("Trust", "可信度"): {
+            "review": ("review:app", tr("Have people label samples.", "安排人工标注，统计一致性。")),
+            "judge": (
+                "judge:app",
+                tr("Check the judge, and correct its scores.", "检验评审，并校正其分数。"),
+            ),
+        },
         tr("Production", "生产环境"): {
             "serve": ("serve:serve", tr("Serve the dashboard and the API.", "启动仪表盘和 API 服务。")),
             "token": ("serve:token", tr("Manage the server's access tokens.", "管理服务的访问令牌。")),

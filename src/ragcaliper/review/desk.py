@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
@@ -16,6 +16,8 @@ HOLD = timedelta(minutes=30)
 """How long an item is kept for the reviewer who opened it. A label that comes later is still saved."""
 _LONGEST_NAME = 100
 
+E = TypeVar("E", bound=Entry)
+
 
 @contextmanager
 def changing(queue: Queue) -> Iterator[Queue]:
@@ -23,7 +25,7 @@ def changing(queue: Queue) -> Iterator[Queue]:
     with queue.shelf.appending(queue.plan.id) as (earlier, added):
         fresh = Queue(queue.shelf, queue.plan, earlier)
         yield fresh
-        added += [label.model_dump_json(exclude_defaults=True) for label in fresh.labels[len(earlier) :]]
+        added += [label.model_dump_json() for label in fresh.labels[len(earlier) :]]
 
 
 def rater_name(name: str) -> str:
@@ -38,7 +40,7 @@ def rater_name(name: str) -> str:
     return name
 
 
-def checked(entry: Entry, rubric: Rubric, sample: Sample) -> Entry:
+def checked(entry: E, rubric: Rubric, sample: Sample) -> E:
     """The entry with only what its verdict calls for, or an error that says what it lacks."""
     verdict = rubric.verdict_of(entry.verdict or "")
     writes, passages = rubric.verdicts[verdict].writes, len(sample.contexts or ())

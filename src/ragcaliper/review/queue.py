@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
+import polars as pl
 from pydantic import BaseModel, Field
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
+from ragcaliper.results.files import write_table
 from ragcaliper.review.rubric import Rubric
 from ragcaliper.samples.sample import Sample
 from ragcaliper.settings import load_settings
@@ -169,6 +172,20 @@ class Queue:
                 tr(f"Queue {name!r} has no item {number}.", f"队列 {name!r} 中没有第 {number} 条。")
             )
         return Sample(**json.loads(self.shelf.items(self.plan.id, number)[0]))
+
+    def write_labels(self, path: str | Path) -> None:
+        """Every standing label and ruling."""
+        rows = [
+            {"item": each.number, "rater": label.rater, "label": label.verdict, "sample": each.item.id}
+            | {
+                "state": each.state,
+                "trap": each.item.trap,
+                **label.model_dump(mode="json", exclude={"verdict"}),
+            }
+            for each in self.standings
+            for label in filter(None, [*each.given(), each.ruling])
+        ]
+        write_table(pl.DataFrame(rows, infer_schema_length=None), Path(path))
 
     def to_dict(self) -> dict[str, Any]:
         about = self.plan.model_dump(mode="json", exclude={"items", "rubric"})

@@ -22,6 +22,7 @@ _UNSEEN = 1.0
 @dataclass(frozen=True, slots=True)
 class Corrected:
     interval: Interval
+    margin: float
     slope: float
     variance: float
     """What one label adds: the squared standard error is this times 1 / labels - 1 / size."""
@@ -59,7 +60,9 @@ def corrected_mean(
     # Unequal weights mean that some stratum was drawn more thinly than the whole, so the thinnest counts.
     drawn = min(1 / (size * shares.max()), 1)
     margin = _quantile(count) * math.sqrt(variance * round(1 - drawn, 12) / count)
-    return Corrected(Interval(mean, max(mean - margin, 0), min(mean + margin, 1)), slope, variance, size)
+    return Corrected(
+        Interval(mean, max(mean - margin, 0), min(mean + margin, 1)), margin, slope, variance, size
+    )
 
 
 def _quantile(labels: int) -> float:

@@ -18,6 +18,7 @@ ROUTERS = (
     "runs",
     "analysis",
     "live",
+    "review",
     "api",
 )
 """The modules of this package that have a `router`."""

@@ -1,0 +1,144 @@
+"""The local judge's threshold and the cascade's band, fitted to a team's labels."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragcaliper.calibration.alignment import begin
+from ragcaliper.calibration.checks import FEWEST, Check, both, opened
+from ragcaliper.calibration.labels import labelled
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.results.files import write_text
+from ragcaliper.review.scores import Source
+from ragcaliper.settings import FILE
+from ragcaliper.stats.intervals import Estimate, Floats, difference_interval
+
+Mask = NDArray[np.bool_]
+Band = tuple[float, float]
+
+_FOLDS, _SHUFFLES = 5, 10
+_THRESHOLDS = np.arange(2, 99) / 100
+_EDGES = np.arange(21) / 20
+_BLUR = 0.4
+"""In log-odds. Counting a near miss in part keeps one label from deciding the threshold."""
+
+
+def calibrate(
+    source: Source = "latest",
+    *,
+    labels: object = None,
+    accuracy: float = 0.9,
+    apply: bool = False,
+    **settings: Any,
+) -> Check:
+    """Fit the threshold for balanced accuracy, and the band so that what the local judge keeps has `accuracy`.
+
+    The gains are cross-validated. With `apply`, the band is written to `ragcaliper.toml`, and the threshold
+    too if it gains. Both are part of the ruler, so later runs are not compared with earlier ones unawares.
+    """
+    with opened(settings) as (store, loaded):
+        found = labelled(source, store, loaded, None, labels)
+        rows = [row for row in found.scored if row.item.claims and row.human != 0.5]
+        good = np.array([row.human > 0.5 for row in rows], bool)
+        _require(found.judged.ruler, found.judged.metric, good, accuracy)
+        weakest = np.array([min(row.item.claims) for row in rows])
+        # For each answer and each band, whether some claim lies in it.
+        claims = [np.array(row.item.claims)[:, None, None] for row in rows]
+        unsure = np.array([((_EDGES[:, None] <= each) & (each <= _EDGES)).any(axis=0) for each in claims])
+
+        def fit(part: Mask) -> tuple[float, tuple[int, int]]:
+            threshold = _threshold(weakest[part], good[part])
+            return threshold, _band(
+                unsure[part], (weakest[part] >= threshold) == good[part], threshold, accuracy
+            )
+
+        right, passed_on = np.zeros((2, _SHUFFLES, len(rows)), bool)
+        random = np.random.default_rng(0)
+        for shuffle in range(_SHUFFLES):
+            folds = np.lexsort((random.random(len(rows)), good)).argsort() % _FOLDS
+            for held in (folds == fold for fold in range(_FOLDS)):
+                threshold, (low, high) = fit(~held)
+                right[shuffle, held] = (weakest[held] >= threshold) == good[held]
+                passed_on[shuffle, held] = unsure[held, low, high]
+
+        was_right = (weakest >= float(found.judged.ruler["threshold"])) == good
+        was_on = np.array(
+            [any(loaded.llm.unsure[0] <= p <= loaded.llm.unsure[1] for p in row.item.claims) for row in rows]
+        )
+        balance = np.where(good, 0.5 / good.mean(), 0.5 / (~good).mean())
+        gain = difference_interval(Estimate.of((right.mean(axis=0) - was_right) * balance), 1)
+        threshold, (low, high) = fit(np.ones(len(rows), bool))
+
+        check, count = begin("calibration", found), len(rows)
+        check.add("gain", gain, count)
+        for group, hits, sent in (("before", was_right, was_on), ("after", right, passed_on)):
+            check.add("balanced_accuracy", (hits * balance).mean(), count, group)
+            check.add("passed_on", sent.mean(), count, group)
+            check.add("kept_accuracy", None if sent.all() else hits[~sent].mean(), count, group)
+        for name, value in (
+            ("threshold", threshold),
+            ("unsure_low", _EDGES[low]),
+            ("unsure_high", _EDGES[high]),
+        ):
+            check.add(name, value, count)
+        if gain.mean <= 0:
+            check.notes.append(
+                both("The present threshold does as well, so it stays.", "现有阈值同样好，保持不变。")
+            )
+        if apply:
+            _write(FILE, threshold if gain.mean > 0 else None, (float(_EDGES[low]), float(_EDGES[high])))
+            check.notes.append(
+                both(
+                    f"Written to {FILE}. This is a new ruler: rejudge your baselines before comparing.",
+                    f"已写入 {FILE}。评判标尺已改变，比较之前请先用 rejudge 重评基线。",
+                )
+            )
+        return check.keep(store)
+
+
+def _require(ruler: dict[str, str], metric: str, good: Mask, accuracy: float) -> None:
+    if ruler.get("judge") != "local" or metric not in ("groundedness", "faithfulness"):
+        problem = tr(
+            "Calibration needs the local judge's groundedness or faithfulness.",
+            "校准需要本地评审给出的 groundedness 或 faithfulness。",
+        )
+    elif min(passed := int(good.sum()), len(good) - passed) < FEWEST:
+        problem = tr(
+            f"Calibration needs {FEWEST} good and {FEWEST} bad answers; the labels have {passed} and {len(good) - passed}.",
+            f"校准需要好、差回答各至少 {FEWEST} 条，现有标注分别为 {passed} 条和 {len(good) - passed} 条。",
+        )
+    elif not 0.5 <= accuracy <= 1:
+        problem = tr("The accuracy is from 0.5 to 1.", "准确率应在 0.5 到 1 之间。")
+    else:
+        return
+    raise InputError(problem)
+
+
+def _threshold(weakest: Floats, good: Mask) -> float:
+    from scipy.special import expit, logit
+
+    passes = expit((logit(weakest.clip(1e-6, 1 - 1e-6))[:, None] - logit(_THRESHOLDS)) / _BLUR)
+    return float(_THRESHOLDS[(passes[good].mean(axis=0) - passes[~good].mean(axis=0)).argmax()])
+
+
+def _band(unsure: Mask, right: Mask, threshold: float, accuracy: float) -> tuple[int, int]:
+    """Of the bands around the threshold that leave enough accuracy, the widest that passes on the fewest."""
+    kept, correct = (~unsure).sum(axis=0), (~unsure[right]).sum(axis=0)
+    allowed = (_EDGES[:, None] <= threshold) & (threshold <= _EDGES) & (correct >= accuracy * kept)
+    merit = np.where(allowed, kept + (_EDGES - _EDGES[:, None]) / 2, -1)
+    low, high = np.unravel_index(merit.argmax(), merit.shape)
+    return int(low), int(high)
+
+
+def _write(path: Path, threshold: float | None, band: Band) -> None:
+    """The file keeps its comments and its order."""
+    import tomlkit
+
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    if threshold is not None:
+        document.setdefault("local", tomlkit.table())["threshold"] = threshold
+    document.setdefault("llm", tomlkit.table())["unsure"] = list(band)
+    write_text(path, tomlkit.dumps(document))

@@ -1,0 +1,73 @@
+"""Whether the judge says the same when it is asked again."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ragcaliper.blocking import blocking
+from ragcaliper.calibration.alignment import rate
+from ragcaliper.calibration.bench import Bench, some_of
+from ragcaliper.calibration.checks import FEWEST, Check, both, opened
+from ragcaliper.errors import InputError
+from ragcaliper.language import tr
+from ragcaliper.review.scores import Source, run_from
+from ragcaliper.stats.intervals import Floats
+
+MOST_NOISE, MOST_REPEATS = 0.05, 20
+
+
+async def acheck_stability(
+    source: Source = "latest",
+    *,
+    metric: str = "groundedness",
+    size: int = 100,
+    repeats: int = 5,
+    progress: bool = True,
+    **settings: Any,
+) -> Check:
+    """Judge `size` samples of a run or a file `repeats` times, past the cache.
+
+    It warns when two judgments of one sample differ in their verdict, or in their score, by over 5%.
+    """
+    if not 2 <= repeats <= MOST_REPEATS:
+        raise InputError(
+            tr(f"Repeat from 2 to {MOST_REPEATS} times.", f"重复次数应在 2 到 {MOST_REPEATS} 之间。")
+        )
+    with opened(settings) as (store, loaded):
+        run = run_from(source, store, loaded)
+        check, samples = (
+            Check(kind="stability", source=run.info.title, metric=metric),
+            some_of(run.samples, size),
+        )
+        bench = Bench(check, loaded, progress)
+        scores = await bench.repeatedly(samples, repeats)
+        usable = np.flatnonzero((~np.isnan(scores)).sum(axis=1) > 1)
+        scores, count = scores[usable], len(usable)
+        flips = _mean_gap(bench.passes(scores))
+        noise = max(
+            check.add(name, rate(gaps), count).value or 0
+            for name, gaps in (("flips", flips), ("score_noise", _mean_gap(scores)))
+        )
+        complete = scores[~np.isnan(scores).any(axis=1)]
+        check.add("range_of_means", np.ptp(complete.mean(axis=0)) if len(complete) else None, len(complete))
+        check.cases = [
+            {"id": samples[usable[at]].id, "flips": flips[at]} for at in np.argsort(-flips) if flips[at]
+        ]
+        if count >= FEWEST and noise > MOST_NOISE:
+            check.warnings.append(
+                both(
+                    f"The judge is unstable: asked twice, it differs by {noise:.1%}. Use temperature 0, or a jury.",
+                    f"评审不稳定：两次评判相差 {noise:.1%}。请把 temperature 设为 0，或使用多模型投票。",
+                )
+            )
+        return check.keep(store)
+
+
+check_stability = blocking(acheck_stability)
+
+
+def _mean_gap(scores: Floats) -> Floats:
+    """For each row, how far apart two of its values lie on average."""
+    first, second = np.array(list(combinations(range(scores.shape[1]), 2))).T
+    return np.asarray(np.nanmean(np.abs(scores[:, first] - scores[:, second]), axis=1))

@@ -1,0 +1,110 @@
+"""Queues, reviewers and agreement as rows of words, for the terminal and the dashboard alike."""
+
+from collections.abc import Sequence
+
+from rich.console import RenderableType
+
+from ragcaliper.language import tr
+from ragcaliper.report.run_screen import TONES, print_blocks
+from ragcaliper.report.terminal import plain, table
+from ragcaliper.report.wording import Reading, interval, number
+from ragcaliper.review.agreement import Agreement, Coefficient
+from ragcaliper.review.people import Reviewer
+from ragcaliper.review.queue import Queue
+
+Rows = list[list[str | Reading]]
+"""The first row holds the headers."""
+
+_MOST_DISPUTES = 20
+
+
+def share(value: float | None, sign: str = "") -> str:
+    return "–" if value is None else f"{value:{sign}.0%}"
+
+
+def how_drawn(queue: Queue) -> str:
+    draw = queue.plan.draw
+    method = {
+        "random": tr("at random", "随机抽取"),
+        "stratified": tr(f"stratified by {draw.by or 'score'}", f"按 {draw.by or '分数'} 分层抽取"),
+        "flagged": tr("flagged", "被标记的样本"),
+        "unsure": tr("unsure", "评审没有把握的样本"),
+        "disputed": tr("disputed", "有争议的样本"),
+    }[draw.method]
+    taken, total = len(queue.real), sum(draw.strata.values())
+    return tr(
+        f"{taken:,} of {total:,} in {draw.source}, {method}",
+        f"{draw.source} 的 {total:,} 条中取 {taken:,} 条，{method}",
+    )
+
+
+def queue_rows(queues: Sequence[Queue]) -> Rows:
+    headers = tr(
+        "Queue|Rubric|Drawn|Open|For an expert|Disputed|Settled",
+        "队列|标注标准|抽样方式|待标注|待专家|有争议|已确定",
+    )
+    rows = ([q.plan.name, q.plan.rubric.name, how_drawn(q), *map(str, q.counts.values())] for q in queues)
+    return [[*headers.split("|")], *map(list, rows)]
+
+
+def reviewer_rows(reviewers: Sequence[Reviewer]) -> Rows:
+    headers = tr(
+        "Reviewer|Tier|Labels|Traps right|Agreement|Seconds|Time drift|Quality drift|Hours|Cost",
+        "标注人|级别|标注数|陷阱题正确率|一致率|每条秒数|用时变化|质量变化|工时|费用",
+    )
+    ranks = {
+        "general": tr("general", "普通"),
+        "expert": tr("expert", "专家"),
+        "arbiter": tr("arbiter", "仲裁"),
+    }
+    rows: Rows = [[*headers.split("|")]]
+    for each in reviewers:
+        traps = f"{share(each.trap_accuracy)} ({each.traps})" if each.traps else "–"
+        quality = [traps, share(each.agreement), number(each.seconds, 0)]
+        drift = [share(each.speed_drift, "+"), share(each.quality_drift, "+")]
+        rows.append(
+            [
+                each.name,
+                ranks[each.rank],
+                str(each.labels),
+                *quality,
+                *drift,
+                number(each.hours, 2),
+                number(each.cost, 2),
+            ]
+        )
+    return rows
+
+
+def agreement_rows(found: Agreement) -> Rows:
+    def row(name: str, each: Coefficient) -> list[str | Reading]:
+        return [name, each.reading, number(each.value), interval(each.low, each.high)]
+
+    rows = [row(name, each) for name, each in found.coefficients.items()]
+    pairs = [row(f"cohen_kappa {a} · {b} ({items})", each) for a, b, items, each in found.pairs]
+    headers = tr("Measure|Reading|Value|95% interval", "指标|解读|数值|95% 区间")
+    return [[*headers.split("|")], *rows, *(pairs if len(pairs) > 1 else ())]
+
+
+def grid(rows: Rows, left: int = 1) -> RenderableType:
+    made = table(*map(str, rows[0]), left=left)
+    for row in rows[1:]:
+        made.add_row(*(plain(c.words, TONES[c.tone]) if isinstance(c, Reading) else plain(c) for c in row))
+    return made
+
+
+def print_agreement(found: Agreement) -> None:
+    about = tr(
+        f"{found.raters:,} raters, {found.items:,} items: {found.compared:,} with two or more labels, {len(found.disputed):,} disputed",
+        f"{found.raters:,} 位标注人，{found.items:,} 条：{found.compared:,} 条有两个以上标签，{len(found.disputed):,} 条有争议",
+    )
+    disputes: Rows = [[tr("Most disputed", "争议最大的条目"), tr("Labels", "标签")]]
+    for item, labels in list(found.disputed.items())[:_MOST_DISPUTES]:
+        disputes.append([item, ", ".join(f"{rater}: {label}" for rater, label in labels.items())])
+    print_blocks(
+        [
+            plain(about, "bold"),
+            grid(agreement_rows(found), 2),
+            *([grid(disputes, 2)] if found.disputed else ()),
+        ]
+    )
