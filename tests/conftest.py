@@ -89,6 +89,7 @@ def serve():
     """Start the server in a thread, and return a client for it: `serve(server={...}).get("/runs")`.
 
     The client has `url`, `app`, `store`, and `token(name, *roles)`, which gives the headers of a new token.
+    The judge's models load at the start only with `warm=True`.
     """
     import threading
     import time
@@ -101,10 +102,11 @@ def serve():
     from ragcaliper.store.tokens import Tokens
     from ragcaliper.web.server import Server
 
-    def start(**given):
+    def start(*, warm=False, **given):
         settings = load_settings(**given | {"server": {"port": 0} | given.get("server", {})})
         store = stack.enter_context(Store(settings))
         server = Server(settings, store)
+        server.app.state.checks.ready = not warm
         thread = threading.Thread(target=server.start, daemon=True)
         thread.start()
         stack.callback(thread.join)

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from ragcaliper.gold.tiers import retire_cases as retire_cases
     from ragcaliper.guard import Guard as Guard
     from ragcaliper.metrics.rubrics import rubric as rubric
+    from ragcaliper.monitor.recorder import Recorder as Recorder
+    from ragcaliper.monitor.views import load_traffic as load_traffic
     from ragcaliper.review.agreement import agreement as agreement
     from ragcaliper.review.drawing import draw_queue as draw_queue
     from ragcaliper.review.exporting import export_queue as export_queue
@@ -66,12 +68,14 @@ if TYPE_CHECKING:
     from ragcaliper.runs.trend import trend as trend
     from ragcaliper.samples.sample import Sample as Sample
     from ragcaliper.samples.score import Score as Score
+    from ragcaliper.web.server import serve as serve
 
 # Each name loads when it is first used, so that importing the package costs nothing.
 _HOMES = {
     "Guard": "guard",
     "InputError": "errors",
     "RagcaliperError": "errors",
+    "Recorder": "monitor.recorder",
     "Result": "runs.result",
     "Sample": "samples.sample",
     "Score": "samples.score",
@@ -119,6 +123,7 @@ _HOMES = {
     "list_actions": "diagnosis.actions",
     "load_queue": "review.queue",
     "load_run": "runs.result",
+    "load_traffic": "monitor.views",
     "lock_anchors": "calibration.drift",
     "overrule": "diagnosis.library",
     "pairwise": "runs.pairwise",
@@ -129,6 +134,7 @@ _HOMES = {
     "rubric": "metrics.rubrics",
     "sample_gold": "gold.collect",
     "save_baseline": "runs.baseline",
+    "serve": "web.server",
     "trend": "runs.trend",
     "verify_action": "diagnosis.actions",
 }

@@ -1,5 +1,7 @@
 """`ragcaliper demo`."""
 
+import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from ragcaliper.cli.init import create
@@ -12,12 +14,16 @@ from ragcaliper.runs.evaluate import evaluate
 FOLDER = Path("ragcaliper-demo")
 
 
-def demo(*, html: Path = FOLDER / "report.html", json: bool = False) -> int:
+def demo(
+    *, html: Path = FOLDER / "report.html", json: bool = False, serve: bool = False, port: int | None = None
+) -> int:
     """Evaluate a small help desk that has deliberate faults.
 
     Args:
         html: Where to write the report.
         json: Print one JSON object.
+        serve: Serve a dashboard of three runs and a day of simulated traffic. They are not kept.
+        port: The dashboard's port.
     """
     gold, output = FOLDER / GOLD.name, Output(html=html, json=json)
     output.check(gold)
@@ -29,10 +35,21 @@ def demo(*, html: Path = FOLDER / "report.html", json: bool = False) -> int:
             "演示应用是一个共享单车的中英文客服，其中故意留了几处缺陷。",
         )
     )
+    if serve:
+        return _serve(gold, port)
     result = evaluate(gold, target="ragcaliper.demo:answer", name="demo")
     code = output.deliver(result)
     note("\n" + _next_steps(gold.as_posix()), "")
     return code
+
+
+def _serve(gold: Path, port: int | None) -> int:
+    serve_with = import_module("ragcaliper.web.server").serve_with  # first, in case its extra is missing
+    from ragcaliper.demo.showcase import fill
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        serve_with(fill(Path(folder) / "demo.db", gold, port))
+    return 0
 
 
 def _next_steps(gold: str) -> str:

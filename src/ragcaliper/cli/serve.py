@@ -3,7 +3,6 @@
 from cyclopts import App
 
 from ragcaliper.cli.options import Judging
-from ragcaliper.extras import require
 from ragcaliper.language import tr
 from ragcaliper.report.terminal import console, note, plain, print_json, table
 from ragcaliper.settings import load_settings, split_names
@@ -17,6 +16,7 @@ def serve(
     *,
     host: str | None = None,
     port: int | None = None,
+    sample_rate: float | None = None,
     gold_file: str | None = None,
     judging: Judging = Judging(),
 ) -> None:
@@ -25,13 +25,13 @@ def serve(
     Args:
         host: 127.0.0.1 by default. Any other address needs access tokens.
         port: 8765 by default; 0 takes a free one.
+        sample_rate: The share of traces to store and score; 0.05 by default.
         gold_file: The gold file to which the dashboard adds cases.
     """
-    for module in ("fastapi", "uvicorn"):
-        require(module, "server")
     from ragcaliper.web import server
 
-    server.serve(server={"host": host, "port": port, "gold_file": gold_file}, **judging.settings())
+    listening = {"host": host, "port": port, "gold_file": gold_file}
+    server.serve(server=listening, monitor={"sample_rate": sample_rate}, **judging.settings())
 
 
 @token.default

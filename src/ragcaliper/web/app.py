@@ -10,6 +10,7 @@ from ragcaliper.settings import Settings
 from ragcaliper.store import Store
 from ragcaliper.store.tokens import Tokens
 from ragcaliper.web.access import Access
+from ragcaliper.web.intake import prepare
 from ragcaliper.web.problems import EXPECTED, explain
 from ragcaliper.web.shield import Shield
 
@@ -20,6 +21,7 @@ ROUTERS = (
     "live",
     "review",
     "api",
+    "intake",
 )
 """The modules of this package that have a `router`."""
 
@@ -43,4 +45,5 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
     for name in ROUTERS:
         app.include_router(import_module(f"ragcaliper.web.{name}").router)
     app.mount("/static", StaticFiles(packages=[("ragcaliper.web", "static")]))
+    prepare(app)
     return app

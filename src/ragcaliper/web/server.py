@@ -49,10 +49,13 @@ class Server(uvicorn.Server):
 
 def serve(**settings: Any) -> None:
     """Serve the dashboard and the API until interrupted: `serve(server={"port": 9000})`."""
-    loaded = load_settings(**settings)
-    with Store(loaded) as store:
-        server = Server(loaded, store)
-        note(tr(f"Serving at {server.url}. Ctrl-C stops.", f"服务地址：{server.url}，按 Ctrl-C 停止。"), "")
+    serve_with(load_settings(**settings))
+
+
+def serve_with(settings: Settings) -> None:
+    with Store(settings) as store:
+        server = Server(settings, store)
+        note(tr(f"Serving at {server.url} (Ctrl-C stops)", f"服务地址：{server.url} （按 Ctrl-C 停止）"), "")
         try:
             server.start()
         except KeyboardInterrupt:

@@ -1,0 +1,109 @@
+import io
+import json
+import re
+
+import polars as pl
+import pytest
+
+from ragcaliper import compare, diagnose, save_baseline, trend
+from ragcaliper.results.info import RunInfo
+from tests.scripted import scripted_run
+
+
+def rows(wrong):
+    return [
+        {
+            "id": f"s{at:03}",
+            "question": f"Question {at}?",
+            "answer": "BREAK." if at == 7 else "Red. Blue." if at < wrong else "Red.",
+            "contexts": ["Red."],
+            "topic": None if at == 0 else "ab"[at % 2],
+            "shelf": at % 6,
+        }
+        for at in range(120)
+    ]
+
+
+def ids(reply):
+    return re.findall(r">(s\d{3})</td>", reply.text)
+
+
+def test_the_api_gives_what_the_commands_print(serve):
+    base, new = (
+        scripted_run(rows(wrong), "faithfulness", name=name) for name, wrong in (("base", 2), ("new", 60))
+    )
+    server = serve()
+    for path, expected in {
+        "/v1/runs/base": base,
+        "/v1/runs/latest/diagnosis?baseline=base": diagnose(new, baseline=base),
+        "/v1/compare?base=base&new=new": compare(base, new),
+        "/v1/trend": trend(),
+    }.items():
+        assert server.get(path).json() == json.loads(json.dumps(expected.to_dict())), path
+    assert [each["name"] for each in server.get("/v1/runs?offset=1").json()["runs"]] == ["base"]
+    page = server.get("/v1/runs/new/samples?offset=7&limit=2").json()
+    assert page["total"] == 120
+    assert [each["scores"]["faithfulness"]["value"] for each in page["samples"]] == [None, 0.5]
+    assert server.get("/v1/runs/new/samples?offset=500").json()["samples"] == []
+    exported = server.get("/v1/runs/new/export.parquet").content
+    assert pl.read_parquet(io.BytesIO(exported))["faithfulness"].to_list() == new["faithfulness"]
+    assert server.delete("/v1/runs/new").status_code == 204
+    assert server.get(f"/runs/{new.id}").status_code == 404
+
+
+def test_tables_filter_sort_and_page(serve):
+    scripted_run(rows(60), "faithfulness", name="one")
+    server = serve()
+
+    def shown(query):
+        return ids(server.get("/runs/one/samples?" + query))
+
+    assert [each for page in (1, 2, 3) for each in shown(f"sort=-_id&page={page}")] == [
+        f"s{at:03}" for at in reversed(range(120))
+    ]
+    assert shown("sort=-faithfulness")[0] == "s060"
+    assert shown("sort=faithfulness&page=99")[-1] == shown("sort=-faithfulness&page=3")[-1] == "s007"
+    assert shown("show=failed") == ["s007"]
+    assert len(shown("show=short&tag=topic&value=a")) == 29
+    assert shown("tag=topic&value=") == ["s000"]
+    assert shown("q=QUESTION+11%3F") == ["s011"]
+    assert shown("q=(") == []
+    assert shown("sort=nothing&page=-1") == shown("page=" + "9" * 5_000) == shown("")
+    assert "tag=shelf&amp;value=5" in server.get("/runs/one/slices?by=shelf").text
+    assert "Question 9?" in server.get("/runs/one/sample?id=s009").text
+
+
+def test_a_request_reaches_no_file_and_no_other_project(serve):
+    theirs = scripted_run(rows(2), "faithfulness", settings={"project": "other"})
+    save_baseline(scripted_run(rows(2)[:5], "faithfulness", name="one"), "base.json")
+    server = serve()
+    for path, status in {
+        f"/v1/runs/{theirs.id}": 404,
+        "/v1/compare?base=base.json&new=one": 404,
+        "/compare?base=base.json&new=one": 404,
+        "/static/..%2Fapp.py": 404,
+        "/runs/one/samples/0": 404,
+        "/runs/one/samples/6": 404,
+        "/runs/one/samples/x": 422,
+        "/runs/one/slices?by=nothing": 400,
+        "/v1/runs?limit=0": 422,
+        "/v1/runs/one/export.py": 422,
+    }.items():
+        reply = server.get(path)
+        assert (reply.status_code, bool(reply.json()["detail"])) == (status, True), path
+
+
+@pytest.mark.parametrize("content", ["nothing", "a stopped run", "rankings"])
+def test_every_page_copes_with(serve, content):
+    server = serve()
+    if content == "a stopped run":
+        server.store.add(RunInfo(samples=1), {"samples": pl.DataFrame({"id": ["a"]})})
+    elif content == "rankings":
+        for _ in range(2):
+            scripted_run([{"retrieved_ids": ["a", "b"], "relevant_ids": ["b"]}], "mrr")
+    paths = ["/", "/trends", "/compare", "/actions", "/live", "/live/traces", "/alerts", "/docs"]
+    if content != "nothing":
+        paths += [f"/runs/latest{tab}" for tab in ("", "/samples", "/slices", "/diagnosis")]
+    for path in paths:
+        reply = server.get(path, headers={"Accept": "text/html"}, follow_redirects=True)
+        assert reply.status_code == 200 or "stopped" in reply.text, path
