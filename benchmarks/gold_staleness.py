@@ -1,4 +1,4 @@
-"""How often `gold import` finds a pair's paragraph, and how well `gold check` tells harmful edits from harmless.
+"""How often `gold import` finds a pair's paragraph, and whether `gold check` sees which edits matter.
 
 python -m benchmarks.gold_staleness DATA. The rules were written against the `fit` half of the articles.
 gold_sentences.jsonl holds model-written rewordings of the sentence that answers a paragraph's first question.

@@ -56,6 +56,22 @@ def test_rechunking_is_harmless_and_hides_no_deletion(gold, corpus, judged, size
     assert faulty(check_gold(gold, chunks(corpus[1:]))) == {"refund": ["stale"]}
 
 
+def test_another_products_page_does_not_stand_in(judged):
+    (folder := Path("docs")).mkdir()
+    for name in ("Kite", "Lark", "Wren"):
+        (folder / f"{name}.md").write_text(f"# {name} speaker\n\nIt is round. The warranty lasts 24 months.")
+    asked = [
+        {"id": n, "question": f"How long is the {n} warranty?", "answer": "24 months"}
+        for n in ("Kite", "Lark")
+    ]
+    import_gold(asked, "gold.jsonl", folder)
+    (folder / "Kite.md").rename(folder / "renamed.md")
+    assert check_gold("gold.jsonl", folder).passed
+    (folder / "renamed.md").unlink()
+    (folder / "Lark.md").write_text("# Lark speaker\n\nIt is round. The warranty lasts 12 months.")
+    assert faulty(check_gold("gold.jsonl", folder)) == {"Kite": ["stale"], "Lark": ["stale"]}
+
+
 def test_a_case_without_evidence_is_looked_for(pairs, corpus, judged):
     pairs[0]["answer"] = "Refunds are paid within 14 days of the return."
     assert check_gold(pairs, corpus).passed
@@ -117,7 +133,8 @@ def test_the_later_of_two_cases_is_the_duplicate(jsonl, judged):
         {"id": str(at), "question": text, "history": turn if at == 2 else None}
         for at, text in enumerate(asked)
     ]
-    assert faulty(check_gold(path := jsonl(rows))) == {"1": ["duplicate"]}
+    path = jsonl(rows)
+    assert faulty(check_gold(path)) == {"1": ["duplicate"]}
     retire_cases(path, ["0"], "asked twice")
     assert check_gold(path).problems == {name: {} for name in "0123"}
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
+from os.path import commonprefix
 from typing import Literal
 
 import polars as pl
@@ -78,6 +79,15 @@ class Question(Wording):
         if self._conflicts(other, ours, theirs) or self.overlap(other) < _ALIKE:
             return "different"
         return "unsure" if ours or theirs or self.asks_for != other.asks_for else "same"
+
+    def swap(self, other: "Question") -> tuple[str, str] | None:
+        """The words of each, where the two questions are the same but for those."""
+        ours = " ".join(map(self.spelling, self.only(other)))
+        theirs = " ".join(map(other.spelling, other.only(self)))
+        head = len(commonprefix([self.letters, other.letters]))
+        tail = len(commonprefix([self.letters[::-1], other.letters[::-1]]))
+        in_place = len(self.letters) - len(ours) <= head + tail >= len(other.letters) - len(theirs)
+        return (ours, theirs) if ours and theirs and in_place else None
 
     def _conflicts(self, other: "Question", ours: list[Word], theirs: list[Word]) -> bool:
         asks_else = self.asks_for and other.asks_for and not self.asks_for & other.asks_for

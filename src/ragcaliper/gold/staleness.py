@@ -4,6 +4,7 @@ Only the sentences that bear the reference count, so an edit beside them raises 
 changed, their successor is found and compared with them; the judge is asked only if the words leave a doubt.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,7 +25,7 @@ _CANDIDATES = 4
 _NEIGHBOUR = 400
 """How much of the chunks on either side is read, since a boundary may fall in mid-sentence."""
 _SHORTEST_EVIDENCE = 15
-_OWN_CHUNK_BONUS = 0.2
+_HOME_BONUS = 0.4
 _GONE, _SAME_SENTENCE, _SMALL_EDIT = 0.3, 0.55, 0.8
 """Shares of an old sentence's words that its successor holds."""
 
@@ -41,8 +42,9 @@ class Standing:
 
 class Corpus:
     def __init__(self, frame: pl.DataFrame) -> None:
-        self.frame, self._texts = frame, frame["text"]
+        self.frame, self._ids, self._texts = frame, frame["id"], frame["text"]
         self._places = {name: at for at, name in enumerate(frame["id"])}
+        self._documents = set(map(_document, self._places))
         self._pieces = lru_cache(maxsize=2000)(self._sentences_around)
 
     def standings(self, cases: Sequence[Sample]) -> list[Standing]:
@@ -51,17 +53,33 @@ class Corpus:
         moved = {at: _key_sentences(case) for at, case in enumerate(cases) if at not in found}
         keys = [(at, key) for at, own in moved.items() for key in own]
         leads = shortlist([f"{cases[at].question} {key.text}" for at, key in keys], self._texts, _CANDIDATES)
+        lost = self._lost(cases)
         for (at, key), lead in zip(keys, leads, strict=True):
+            # Another product's page may say the very same, and must not stand in for a deleted one.
+            lead = [each for each in lead if at not in lost or self._is_about(cases[at], key, each)]
             found[at] = _joined(found.get(at, Standing()), self._follow(cases[at], key, lead))
         bare = [at for at, own in moved.items() if not own]
         searched = find_evidence(
             [cases[at] for at in bare], self.frame, [self._own(cases[at]) for at in bare]
         )
         for at, place in zip(bare, searched, strict=True):
-            chunks = (place.chunk,) if place else ()
-            doubt = None if not place or place.sure else self._texts[place.chunk]
-            found[at] = Standing(chunks, None if place else _gone(), doubt)
+            if place and (at not in lost or self._is_about(cases[at], Wording(""), place.chunk)):
+                found[at] = Standing((place.chunk,), doubt=None if place.sure else self._texts[place.chunk])
+            else:
+                found[at] = Standing(stale=_gone())
         return [found[at] for at in range(len(cases))]
+
+    def _lost(self, cases: Sequence[Sample]) -> set[int]:
+        """The cases whose document is gone. If that is most of them, the corpus has only got new ids."""
+        homes = {at: _homes(case) for at, case in enumerate(cases) if case.relevant_ids}
+        lost = {at for at, own in homes.items() if not own & self._documents}
+        return lost if len(lost) <= len(homes) / 2 else set()
+
+    def _is_about(self, case: Sample, key: Wording, at: int) -> bool:
+        """Whether a chunk has the question's names and numbers, and the words it shared with the evidence."""
+        question = Wording(case.question or "")
+        lacking = question.missing_from(Wording(f"{self._ids[at]} {self._texts[at]}"))
+        return not (question.names(lacking) or question.figures(lacking) or _used(question, lacking, key))
 
     def _own(self, case: Sample) -> list[int]:
         return [self._places[name] for name in case.relevant_ids or () if name in self._places]
@@ -76,11 +94,12 @@ class Corpus:
         return Standing(tuple(own)) if intact else None
 
     def _follow(self, case: Sample, key: Wording, lead: list[int]) -> Standing:
-        """Find what became of one sentence. The case's own chunk beats a copy elsewhere."""
+        """Find what became of one sentence. The case's own document beats a copy elsewhere."""
         own = self._own(case)
         options = {at: _successor(key, self._pieces(at)) for at in dict.fromkeys([*own[:20], *lead])}
         shares = {at: key.share_in(successor) for at, (successor, _) in options.items()}
-        bonus = {at: _OWN_CHUNK_BONUS for at in own if shares.get(at, 0) >= _SMALL_EDIT - _OWN_CHUNK_BONUS}
+        at_home = [at for at in shares if _document(self._ids[at]) in _homes(case)]
+        bonus = {at: _HOME_BONUS for at in at_home if shares[at] >= _SAME_SENTENCE}
         best = max(shares, key=lambda at: shares[at] + bonus.get(at, 0), default=None)
         if best is None or (shares[best] < _GONE and not own):
             return Standing(stale=_gone())
@@ -117,7 +136,7 @@ async def judged_stale(judge: Judge, case: Sample, text: str) -> str | None:
 
 def _compare(case: Sample, old: Wording, new: Wording) -> tuple[str | None, bool]:
     """Why the edit makes the case stale, if that is plain; and whether the judge must look."""
-    lost, gained = old.missing_from(new), new.missing_from(old)
+    lost, gained = _dropped(old, new), _dropped(new, old)
     question, references = (
         Wording(case.question or ""),
         [Wording(text) for text in case.reference or [old.text]],
@@ -137,6 +156,12 @@ def _compare(case: Sample, old: Wording, new: Wording) -> tuple[str | None, bool
         ), False
     anchors = old.figures(asked) + old.names(asked)
     return None, bool(answered or anchors) or old.negations != new.negations or share < _SAME_SENTENCE
+
+
+def _dropped(old: Wording, new: Wording) -> list[Word]:
+    """The words that `new` lacks, and the numbers that it has less often."""
+    fewer = Counter(w.term for w in old.figures(old.words)) - Counter(w.term for w in new.words)
+    return list(dict.fromkeys([*old.missing_from(new), *(word for word in old.words if word.term in fewer)]))
 
 
 def _used(old: Wording, words: list[Word], by: Wording) -> list[Word]:
@@ -183,6 +208,14 @@ def _key_sentences(case: Sample) -> list[Wording]:
 def _joined(one: Standing, other: Standing) -> Standing:
     doubt = "\n".join(dict.fromkeys(filter(None, (one.doubt, other.doubt))))
     return Standing((*one.chunks, *other.chunks), one.stale or other.stale, doubt or None)
+
+
+def _document(chunk_id: str) -> str:
+    return chunk_id.rpartition("#")[0] or chunk_id
+
+
+def _homes(case: Sample) -> set[str]:
+    return set(map(_document, case.relevant_ids or ()))
 
 
 def _gone() -> str:

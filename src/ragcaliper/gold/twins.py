@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 _EXAMINED = 2
 """Of a question's look-alikes, how many the models see at most."""
-_LEAST_COSINE, _LEAST_ODDS = 0.6, 0
+_LEAST_COSINE = 0.6
+_METHOD = 1
 _RUBRIC = (
     "The two questions ask for the same information, whatever their wording. Give the lowest score if they "
     "differ in a product, name, date, number or condition, or if they call for different answers."
@@ -74,17 +75,20 @@ async def _mean_the_same(desk: Desk, one: Question, other: Question) -> bool:
     if rating := await desk.panel.judge.rate(_RUBRIC, {"first": one.text, "second": other.text}):
         return rating.score > 0.5
     local = desk.settings.local
-    key = fingerprint("twins", local.nli_model, dict(desk.panel.embedder.ruler), one.text, other.text)
+    key = fingerprint(
+        "twins", _METHOD, local.nli_model, dict(desk.panel.embedder.ruler), one.text, other.text
+    )
     work = partial(on_worker, local.workers or available_cores())
     same: bool = await desk.cache.remember(
-        key, lambda: work(lambda: _imply_each_other(shared_models(local), one.text, other.text))
+        key, lambda: work(lambda: _imply_each_other(shared_models(local), one, other))
     )
     return same
 
 
-def _imply_each_other(models: "Models", one: str, other: str) -> bool:
-    """Embeddings cannot tell one product from another, but they are a cheap way to rule a pair out."""
-    if likeness.cosine(models, one, other) < _LEAST_COSINE:
+def _imply_each_other(models: "Models", one: Question, other: Question) -> bool:
+    """The embeddings of whole questions cannot tell one product from another, but rule many pairs out."""
+    texts = one.text, other.text
+    if any(likeness.cosine(models, *pair) < _LEAST_COSINE for pair in (texts, one.swap(other)) if pair):
         return False
-    odds = (likeness.inference(models, *pair) for pair in ((one, other), (other, one)))
-    return all(entails - max(contradicts, 0) > _LEAST_ODDS for entails, contradicts in odds)
+    odds = (likeness.inference(models, *pair) for pair in (texts, texts[::-1]))
+    return all(entails > max(contradicts, 0) for entails, contradicts in odds)
