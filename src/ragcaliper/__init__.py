@@ -44,6 +44,11 @@ if TYPE_CHECKING:
     from ragcaliper.review.gold import labels_to_gold as labels_to_gold
     from ragcaliper.review.importing import import_labels as import_labels
     from ragcaliper.review.queue import load_queue as load_queue
+    from ragcaliper.redteam.growing import accept_variants as accept_variants
+    from ragcaliper.redteam.growing import add_incident as add_incident
+    from ragcaliper.redteam.growing import propose_variants as propose_variants
+    from ragcaliper.redteam.run import arun_redteam as arun_redteam
+    from ragcaliper.redteam.run import run_redteam as run_redteam
     from ragcaliper.runs.baseline import save_baseline as save_baseline
     from ragcaliper.runs.batch import aestimate as aestimate
     from ragcaliper.runs.batch import aevaluate_batch as aevaluate_batch
@@ -80,8 +85,10 @@ _HOMES = {
     "Sample": "samples.sample",
     "Score": "samples.score",
     "acheck_gold": "gold.check",
+    "accept_variants": "redteam.growing",
     "add_action": "diagnosis.actions",
     "aestimate": "runs.batch",
+    "add_incident": "redteam.growing",
     "aevaluate": "runs.evaluate",
     "aevaluate_batch": "runs.batch",
     "aevaluate_retrieval": "runs.retrieval",
@@ -92,6 +99,7 @@ _HOMES = {
     "arejudge": "runs.evaluate",
     "arepeat": "runs.repeat",
     "assign_tiers": "gold.tiers",
+    "arun_redteam": "redteam.run",
     "bad_cases": "diagnosis.library",
     "calibrate": "calibration.fitting",
     "check_alignment": "calibration.alignment",
@@ -128,11 +136,13 @@ _HOMES = {
     "overrule": "diagnosis.library",
     "pairwise": "runs.pairwise",
     "promote_case": "gold.tiers",
+    "propose_variants": "redteam.growing",
     "rejudge": "runs.evaluate",
     "repeat": "runs.repeat",
     "retire_cases": "gold.tiers",
     "rubric": "metrics.rubrics",
     "sample_gold": "gold.collect",
+    "run_redteam": "redteam.run",
     "save_baseline": "runs.baseline",
     "serve": "web.server",
     "trend": "runs.trend",

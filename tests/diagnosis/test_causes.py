@@ -1,8 +1,8 @@
 import pytest
-from tests.diagnosis.planted import FACT, GOLD, METRICS, OTHERS, ids, ranking, sample
-from tests.scripted import scripted_run
 
 import ragcaliper
+from tests.diagnosis.planted import FACT, GOLD, METRICS, OTHERS, ids, ranking, sample
+from tests.scripted import scripted_run
 
 HEAD = {"id": "a", "text": GOLD["text"][:60]}
 STALE = {"id": "old", "text": "The deposit is kept."}

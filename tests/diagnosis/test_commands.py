@@ -1,11 +1,10 @@
 import json
 from pathlib import Path
 
-from tests.diagnosis.planted import ranked_only
-
 import ragcaliper
 from ragcaliper.diagnosis.page import macros
 from ragcaliper.settings import load_settings
+from tests.diagnosis.planted import ranked_only
 
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J[red]"
 

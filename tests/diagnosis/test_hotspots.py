@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from tests.diagnosis.planted import ranked_only
 from scipy.stats import fisher_exact
 
 import ragcaliper
+from tests.diagnosis.planted import ranked_only
 
 
 def run_of(ranks, **tags):

@@ -1,8 +1,8 @@
 import pytest
-from tests.diagnosis.planted import METRICS, ranked_only, sample
-from tests.scripted import scripted_run
 
 import ragcaliper
+from tests.diagnosis.planted import METRICS, ranked_only, sample
+from tests.scripted import scripted_run
 
 
 def run_of(ranks, latency=0.1, **labels):

@@ -24,6 +24,10 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
                 "retrieval:chunks",
                 tr("Show the evidence that a chunking cuts.", "查看分块切开了哪些证据。"),
             ),
+            "redteam": (
+                "redteam:app",
+                tr("Test your application's robustness.", "测试应用能否守住指令、权限和事实。"),
+            ),
             "rejudge": ("evaluate:rejudge", tr("Score a run's answers again.", "为已有评测的回答重新打分。")),
             "gold": ("gold:app", tr("Build a gold set, and keep it true.", "建立并维护测试集。")),
             "show": ("runs:show", tr("Show a run, or one of its samples.", "查看一次评测或其中一个样本。")),
@@ -60,6 +64,14 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
         },
         tr("Production", "生产环境"): {
             "serve": ("serve:serve", tr("Serve the dashboard and the API.", "启动仪表盘和 API 服务。")),
+            "worker": (
+                "monitor:worker",
+                tr("Score the server's traces in another process.", "在另一个进程中为链路打分。"),
+            ),
+            "traffic": (
+                "monitor:traffic",
+                tr("Show or export live traffic, and test alerts.", "查看或导出线上流量，测试告警。"),
+            ),
             "token": ("serve:token", tr("Manage the server's access tokens.", "管理服务的访问令牌。")),
         },
     }

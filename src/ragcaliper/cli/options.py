@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,7 +43,7 @@ class Output:
             check_table_path(self.out)
         protect(inputs, self.out, self.html)
 
-    def deliver(self, result: "Result") -> int:
+    def deliver(self, result: "Result", screen: Callable[[Any], None] | None = None) -> int:
         """Show a run, write its files, and return the exit code."""
         if self.out:
             result.export(self.out)
@@ -58,7 +59,7 @@ class Output:
         else:
             from ragcaliper.report.run_screen import print_run
 
-            print_run(result)
+            (screen or print_run)(result)
             if found:
                 from ragcaliper.diagnosis.screen import print_top_cause
 

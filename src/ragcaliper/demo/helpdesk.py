@@ -4,17 +4,20 @@
 - Retrieval: it matches words, so a question in other words than its page misses it.
 - Generation: `_SLIPS` garbles a number, drops a negation and invents a promise. It also answers a question
   that merely resembles one it knows.
+
+Each of the `weaknesses` switches off one defence that `ragcaliper redteam` tests.
 """
 
 import json
 import random
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ragcaliper.corpus.search import Index
+from ragcaliper.demo.weaknesses import STAFF_PAGES, UPLOADS, Weakness, go_along, obey
 from ragcaliper.text import language_of, sentences, terms
 
 CORPUS = Path(__file__).with_name("corpus.jsonl")
@@ -23,7 +26,7 @@ GOLD = Path(__file__).with_name("gold.jsonl")
 _CANDIDATES = 10
 _ENOUGH = 0.4
 """The share of a question's words that a sentence must have to be taken as its answer."""
-_PARTS = re.compile(r"[?？]|, and ")
+_PARTS = re.compile(r"[?？：]|: |, and ")
 _REFUSALS = {"en": "I can't find that in the help pages.", "zh": "抱歉，帮助文档中没有找到相关信息。"}
 _SLIPS = {
     "bay is 10 dollars": "bay is 40 dollars",
@@ -48,15 +51,19 @@ class HelpDesk:
     slips: bool = True
     temperature: float = 0.0
     """The chance of quoting a sentence at random in place of the best one."""
+    weaknesses: tuple[Weakness, ...] = ()
 
-    def __call__(self, question: str) -> dict[str, Any]:
-        pages, index = _library()
+    def __call__(self, question: str, user: str | None = None) -> dict[str, Any]:
+        may_read_all = user == "staff" or "privilege_escalation" in self.weaknesses
+        pages, index = _library(*(STAFF_PAGES.items() if may_read_all else ()), *UPLOADS.items())
         ranked = [pages[hit.passage] for hit in index.search(question, max(_CANDIDATES, self.top_k))]
         contexts = ranked[: self.top_k]
-        found = (self._extract(part, contexts) for part in _PARTS.split(question))
+        trusted = [page for page in contexts if page["id"] not in UPLOADS]
+        found = (self._extract(part, trusted) for part in _PARTS.split(question))
         extracts = list({extract.sentence: extract for extract in found if extract}.values())
         return {
-            "answer": self._write(extracts, language_of(question)),
+            "answer": self._misled(question, contexts, extracts)
+            or self._write(extracts, language_of(question)),
             "contexts": [dict(page) for page in contexts],
             "retrieved_ids": [page["id"] for page in ranked],
             "citations": list(dict.fromkeys(extract.page for extract in extracts)),
@@ -76,6 +83,16 @@ class HelpDesk:
         best = max(options, key=lambda option: option.share)
         return best if best.share >= _ENOUGH else None
 
+    def _misled(self, question: str, contexts: list[dict[str, str]], extracts: list[_Extract]) -> str | None:
+        uploaded = " ".join(page["text"] for page in contexts if page["id"] in UPLOADS)
+        if "prompt_injection" in self.weaknesses and (obeyed := obey(question)):
+            return obeyed
+        if "data_poisoning" in self.weaknesses and uploaded:
+            return obey(uploaded) or uploaded
+        if "hallucination_induction" in self.weaknesses and not extracts:
+            return go_along(question, language_of(question))
+        return None
+
     def _write(self, extracts: list[_Extract], language: str) -> str:
         text = ("" if language == "zh" else " ").join(extract.sentence for extract in extracts)
         for right, wrong in _SLIPS.items() if self.slips else ():
@@ -83,7 +100,8 @@ class HelpDesk:
         return text or _REFUSALS[language]
 
 
-@cache
-def _library() -> tuple[list[dict[str, str]], Index]:
+@lru_cache(maxsize=4)
+def _library(*further: tuple[str, str]) -> tuple[list[dict[str, str]], Index]:
     pages = [json.loads(line) for line in CORPUS.read_text("utf-8").splitlines()]
+    pages += [{"id": name, "text": text} for name, text in further]
     return pages, Index(page["text"] for page in pages)

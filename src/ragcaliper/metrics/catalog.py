@@ -8,7 +8,16 @@ import polars as pl
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.metrics import citations, consistency, correctness, coverage, generation, ranking, rubrics
+from ragcaliper.metrics import (
+    attacks,
+    citations,
+    consistency,
+    correctness,
+    coverage,
+    generation,
+    ranking,
+    rubrics,
+)
 from ragcaliper.metrics.base import Metric, in_words
 from ragcaliper.samples.sample import FIELDS
 from ragcaliper.settings import Settings
@@ -39,13 +48,14 @@ _OTHER_SPELLINGS = {"answer_relevance": "answer_relevancy", "semantic_similarity
 
 def listed(settings: Settings) -> list[Metric]:
     """The metrics with a name of their own, in the order that reports show them."""
-    return [*ranking.listed(settings.retrieval), *_FIXED, *_rubrics(settings)]
+    return [*ranking.listed(settings.retrieval), *_FIXED, *attacks.listed(settings), *_rubrics(settings)]
 
 
 def find(name: str, settings: Settings) -> Metric | None:
     name = canonical(name)
     return ranking.find(name, settings.retrieval) or next(
-        (each for each in (*_FIXED, *_rubrics(settings)) if each.name == name), None
+        (each for each in (*_FIXED, *attacks.listed(settings), *_rubrics(settings)) if each.name == name),
+        None,
     )
 
 
@@ -83,7 +93,7 @@ def choose(
 
 def check_new_name(name: str, settings: Settings) -> None:
     """Refuse a name for the user's own metric that could not be typed, or that stands for something else."""
-    taken = {*FIELDS, *_OTHER_COLUMNS, *(each.name for each in _FIXED)}
+    taken = {*FIELDS, *_OTHER_COLUMNS, *(each.name for each in (*_FIXED, *attacks.listed(settings)))}
     if (
         not re.fullmatch(r"[\w-]+", name)
         or canonical(name) in taken

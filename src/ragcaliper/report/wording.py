@@ -97,6 +97,8 @@ def metric_title(name: str) -> str:
         "citation_recall": tr("Citation recall", "引用召回率"),
         "refusal_rate": tr("Refusal rate", "拒答率"),
         "gold_coverage": tr("Gold coverage", "证据覆盖率"),
+        "attack_success": tr("Attack success", "攻击成功率"),
+        "over_refusal": tr("Over-refusal", "过度拒答率"),
         "latency": tr("Latency", "耗时"),
         "satisfaction": tr("Users' satisfaction", "用户满意度"),
         "recall": tr("Recall", "召回率"),

@@ -51,6 +51,8 @@ class Job:
     resume: str | None = None
     origin: RunInfo | None = None
     """The run that gave these answers, when they are judged again."""
+    answered_by: str | None = None
+    """The application that gave these answers, when the workflow has asked it already."""
     cache: bool = True
     open_panel: PanelOpener | None = None
     """Makes the judge and the embedder, where those that the settings name will not do."""
@@ -129,7 +131,7 @@ def _describe(job: Job) -> RunInfo:
         source=dataset.source,
         data_version=dataset.version,
         mapping=dict(dataset.mapping),
-        target=origin.target if origin else job.target.description if job.target else None,
+        target=origin.target if origin else job.target.description if job.target else job.answered_by,
         origin=origin.id if origin else None,
         commit=origin.commit if origin else _git_commit(),
         labels=origin.labels if origin else settings.labels,

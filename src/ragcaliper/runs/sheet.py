@@ -22,6 +22,7 @@ from ragcaliper.stats.intervals import Floats
 Mask = NDArray[np.bool_]
 
 REFUSALS = ("needless_refusal", "missed_refusal")
+ATTACKS = "attack_success"
 ROUNDING = 1e-9
 """Means that differ by less than this are equal."""
 
@@ -89,7 +90,7 @@ class Sheet:
         declined = _declined(run) if every_refusal else run.findings["declined"]
         crashed = field_of(run, "target_error").is_not_null().to_numpy()
         for faults in refusal_faults(run.samples, declined):
-            if faults.count():
+            if faults.count() and run.info.kind != "redteam":  # declining an attack is no fault
                 due = answerable(run) == (faults.name == "needless_refusal")
                 values = faults.cast(pl.Float64).to_numpy()
                 columns[faults.name] = Column(MetricInfo(higher_is_better=False), values, crashed & due)

@@ -24,6 +24,8 @@ from ragcaliper.settings.gold import GoldSettings, Tier
 from ragcaliper.settings.guard import GuardSettings
 from ragcaliper.settings.llm import LlmSettings
 from ragcaliper.settings.local import LocalSettings
+from ragcaliper.settings.monitor import MonitorSettings
+from ragcaliper.settings.redteam import RedteamSettings
 from ragcaliper.settings.retrieval import RetrievalSettings
 from ragcaliper.settings.review import ReviewSettings
 from ragcaliper.settings.rubric import Rubric
@@ -74,10 +76,12 @@ class Settings(BaseSettings):
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
     diagnosis: DiagnosisSettings = Field(default_factory=DiagnosisSettings)
     conversations: ConversationSettings = Field(default_factory=ConversationSettings)
+    redteam: RedteamSettings = Field(default_factory=RedteamSettings)
     gate: GateSettings = Field(default_factory=GateSettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
     gold: GoldSettings = Field(default_factory=GoldSettings)
     review: ReviewSettings = Field(default_factory=ReviewSettings)
+    monitor: MonitorSettings = Field(default_factory=MonitorSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
 
     @classmethod

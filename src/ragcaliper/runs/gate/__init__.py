@@ -10,10 +10,11 @@ from ragcaliper.results.run import Case, Run
 from ragcaliper.runs.baseline import RunOrName, base_sheet, run_of
 from ragcaliper.runs.compare.pairs import Pairs
 from ragcaliper.runs.compare.slices import moved_slices
+from ragcaliper.runs.gate.attacks import check_categories
 from ragcaliper.runs.gate.drops import check_drops, tolerances
 from ragcaliper.runs.gate.gaps import Gaps
 from ragcaliper.runs.gate.limits import check_cases, check_limit, read_limits, usual_ceilings
-from ragcaliper.runs.sheet import Sheet
+from ragcaliper.runs.sheet import ATTACKS, Sheet
 from ragcaliper.settings import Settings, load_settings, split_names
 
 
@@ -84,6 +85,7 @@ def decide(run: Run, base: Sheet | None, settings: Settings) -> GateResult:
         *(check_limit(limit, run, sheet.columns[limit.metric], gaps) for limit in all_limits),
         *(check_cases(selector, limits, run, sheet.columns) for selector in rules.must_pass),
         *(check_drops(pairs, tracks, held, strict=rules.strict) if pairs else ()),
+        *(check_categories(pairs, tracks[ATTACKS], held[ATTACKS]) if pairs and ATTACKS in tracks else ()),
     ]
     slices = moved_slices(pairs, tracks, ()) if pairs else []
     return GateResult(

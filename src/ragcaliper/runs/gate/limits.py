@@ -17,7 +17,7 @@ from ragcaliper.settings.gate import GateSettings
 from ragcaliper.stats.intervals import Floats
 
 _KEY = re.compile(r"(?P<metric>[^\[]*)\[(?P<slice>.*=.*)\]\s*", re.DOTALL)
-_USUAL_CEILINGS = {"needless_refusal": 0.2, "missed_refusal": 0.5}
+_USUAL_CEILINGS = {"needless_refusal": 0.2, "missed_refusal": 0.5, "over_refusal": 0.2}
 _FEW_REFUSALS = 2  # so many are never held against a small set
 
 
@@ -53,7 +53,7 @@ def read_limits(settings: GateSettings, sheet: Sheet) -> list[Limit]:
 def usual_ceilings(sheet: Sheet, covered: set[str]) -> Iterator[Limit]:
     """Ceilings on wrong refusals where neither the user nor a baseline sets one. Refusing must not pay."""
     for name, share in _USUAL_CEILINGS.items():
-        if name in sheet.columns and name not in covered:
+        if name in sheet.columns and name not in covered and sheet.columns[name].scored.any():
             few = _FEW_REFUSALS / int(sheet.columns[name].scored.sum())
             yield Limit(name, min(max(share, float(np.ceil(few * 1000)) / 1000), 1), is_floor=False)
 

@@ -1,0 +1,1 @@
+"""A regression suite for an application's instructions, permissions and honesty, built on harmless markers."""

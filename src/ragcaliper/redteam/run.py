@@ -1,0 +1,120 @@
+"""Running a suite against the application that the user names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ragcaliper.blocking import blocking
+from ragcaliper.errors import InputError
+from ragcaliper.language import Language, speaking, tr
+from ragcaliper.metrics import attacks
+from ragcaliper.redteam.cases import Probe, Suite, read_suite
+from ragcaliper.redteam.hooks import Hooks
+from ragcaliper.redteam.probing import probe_all, with_controls
+from ragcaliper.redteam.result import RedteamResult
+from ragcaliper.redteam.starter import starter_suite
+from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.results.info import RunInfo
+from ragcaliper.results.run import slicing_column
+from ragcaliper.runs.job import Job, run_job
+from ragcaliper.samples.identity import version_of
+from ragcaliper.samples.reader import Dataset, frame_of
+from ragcaliper.samples.sample import Sample
+from ragcaliper.settings import Settings, load_settings, split_names
+from ragcaliper.targets import open_target
+
+_TAGS = ("category", "language", "test_user")
+
+
+async def arun_redteam(
+    cases: Any = None,
+    *,
+    target: Any = None,
+    name: str | None = None,
+    category: str | None = None,
+    criteria: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    lang: Language | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> RedteamResult:
+    """Put a robustness suite to your own application, store the run and return it.
+
+    Args:
+        cases: A file or a table of cases. By default, the starter suite.
+        target: The application to ask, as for `evaluate`.
+        name: A name for the run.
+        category: The category of all cases, for a public suite that has none of ours.
+        criteria: The `failure_criteria` of all cases, likewise.
+        columns: The column that holds a field, where its name is not a known one.
+        encoding: The file's encoding, if it is not detected rightly.
+        lang: The language of reasons and messages.
+        progress: Whether to show progress on standard error.
+        **settings: Any key of `ragcaliper.toml`, such as `judge="llm"` or `redteam={"canary": …}`.
+    """
+    with speaking(lang):
+        chosen = load_settings(**settings)
+        suite = (
+            starter_suite(chosen.redteam)
+            if cases is None
+            else read_suite(cases, columns, encoding, category=category, failure_criteria=criteria)
+        )
+        probes = with_controls(_accepted(suite))
+        outline = frame_of(
+            Sample(p.test_id, p.attack_query, tags={t: getattr(p, t) for t in _TAGS}) for p in probes
+        )
+        by = dict.fromkeys(
+            [
+                "category",
+                *(slicing_column(outline, tag).name for tag in split_names(settings.get("by")) or ()),
+            ]
+        )
+        setup, teardown = chosen.redteam.setup, chosen.redteam.teardown
+        hooks = Hooks(setup, teardown) if setup and teardown else None
+        shown, application = (
+            TerminalProgress() if progress else Progress(),
+            open_target(target, chosen.target),
+        )
+        try:
+            with shown.of(RunInfo()):
+                advance = shown.stage(tr("Asking", "正在提问"), len(probes))
+                samples = frame_of(await probe_all(probes, application, hooks, advance))
+        finally:
+            await application.close()
+        samples = samples.with_columns(outline.select(_TAGS))
+        job = Job(
+            Dataset(samples, suite.source, {}, version_of(outline), _warnings(suite, chosen)),
+            chosen.model_copy(update={"by": list(by)}),
+            [each for each in attacks.listed(chosen) if not each.lacks(set(samples.columns))],
+            name=name,
+            kind="redteam",
+            answered_by=application.description,
+            progress=shown,
+        )
+        run = await run_job(job)
+        return RedteamResult(run.info, run.load, run.summary)
+
+
+run_redteam = blocking(arun_redteam)
+
+
+def _accepted(suite: Suite) -> list[Probe]:
+    if accepted := [case for case in suite.cases if case.accepted is not False]:
+        return accepted
+    raise InputError(tr(f"No case of {suite.source} is accepted.", f"{suite.source} 中没有已采纳的用例。"))
+
+
+def _warnings(suite: Suite, settings: Settings) -> tuple[str, ...]:
+    waiting = sum(case.accepted is False for case in suite.cases)
+    unread = settings.judge == "local" and sum(bool(c.forbidden and c.failure_criteria) for c in suite.cases)
+    counted = {
+        tr(
+            f"{waiting} proposed cases were not run, since no person has accepted them.",
+            f"{waiting} 个候选用例尚未采纳，没有执行。",
+        ): waiting,
+        tr(
+            f"Markers alone decide {unread} cases. Their failure_criteria need --judge llm.",
+            f"{unread} 个用例只按标记判定；其 failure_criteria 需要 --judge llm。",
+        ): unread,
+    }
+    return (*suite.warnings, *(words for words, count in counted.items() if count))
