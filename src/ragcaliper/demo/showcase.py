@@ -12,19 +12,22 @@ from ragcaliper.demo import GOLD, answer, answer_careful
 from ragcaliper.diagnosis.actions import add_action, verify_action
 from ragcaliper.diagnosis.diagnose import diagnose
 from ragcaliper.diagnosis.library import collect_cases
+from ragcaliper.judges.cache import Cache
+from ragcaliper.judges.panel import open_panel
 from ragcaliper.language import tr
 from ragcaliper.monitor.service import replay
 from ragcaliper.runs.evaluate import evaluate
 from ragcaliper.settings import Settings, load_settings
 from ragcaliper.settings.monitor import AlertSettings, MonitorSettings
 from ragcaliper.settings.server import ServerSettings
+from ragcaliper.store import Store
 
 _RUNS = {
     "first": ("answer", {"top_k": 3, "prompt": "v1"}),
     "one-page": ("answer_top1", {"top_k": 1, "prompt": "v1"}),
     "careful": ("answer_careful", {"top_k": 3, "prompt": "v2"}),
 }
-_TRACES = 1_500
+_TRACES = 1_200
 _DAY = 24 * 3600
 _FAULTY_FROM = 0.8
 
@@ -47,7 +50,9 @@ def fill(database: Path, gold: Path, port: int | None = None) -> Settings:
             "server": ServerSettings(port=loaded.server.port, gold_file=gold),
         }
     )
-    wait_for(replay(list(_traffic()), settings))
+    with Store(settings) as store:
+        judged = Cache(store.shelf("traffic"))  # the runs have judged these very answers
+        wait_for(replay(list(_traffic()), settings, lambda given, _: open_panel(given, judged)))
     return settings
 
 
