@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+HEAVY := $(BIN:.venv/%=.venv/integration/%)
+PIP := -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python $(PIP)
 
 .PHONY: demo test lint integration
 
@@ -17,14 +19,20 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# In an environment of its own, so that the other targets stay free of torch.
 integration: .venv/.integration
-	$(BIN)/pytest -m integration
+	$(HEAVY)/pytest -m integration
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
 .venv/.product: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) ".[server]"
+	@touch $@
+
+.venv/.integration: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv/integration
+	$(HEAVY)/python $(PIP) ".[test,integration]"
 	@touch $@
 
 # A stamp for the extra of that name.

@@ -71,7 +71,8 @@ class Guard:
         **overrides: Any,
     ) -> None:
         own = {"timeout": timeout, "actions": actions, "review": review}
-        self.settings = settings or load_settings(**{"guard": own} | overrides)
+        settings = settings or load_settings(**{"guard": own} | overrides)
+        self.settings = settings.model_copy(update={"cluster": None})  # a live check cannot queue behind runs
         if self.settings.guard.review and self.settings.judge == "local":
             raise InputError(
                 tr(

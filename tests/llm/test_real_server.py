@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -20,9 +21,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 @pytest.fixture
 def url():
-    program = os.environ.get("TRANSFORMERS_PROGRAM") or shutil.which("transformers")
-    if not program:
-        pytest.skip("install transformers[serving], or name its program in TRANSFORMERS_PROGRAM")
+    program = shutil.which("transformers", path=Path(sys.executable).parent)
     snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors", "merges.txt"])
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))

@@ -23,7 +23,8 @@ def cosines(ours, theirs):
 
 
 def load(kind, folder):
-    transformers = pytest.importorskip("transformers")
+    import transformers
+
     model = getattr(transformers, kind).from_pretrained(folder, dtype="float32").requires_grad_(False)
     return transformers.AutoTokenizer.from_pretrained(folder), model
 

@@ -352,3 +352,8 @@ def test_files_that_other_tools_saved(public_data, name):
 def test_a_file_of_conversations_is_refused(public_data):
     with pytest.raises(InputError, match="no column 'question'"):
         read_samples(public_data / "userfiles" / "deepeval_convo_goldens.json")
+
+
+@pytest.mark.parametrize(("given", "read"), [("High", 0.9), ("中", 0.5), (" low", 0.1), ("85%", 0.85)])
+def test_confidence_may_be_a_word(given, read):
+    assert sample_from({"answer": {"answer": "Yes.", "confidence": given}}).confidence == read

@@ -33,7 +33,7 @@ def print_run(run: Run) -> None:
     blocks: list[RenderableType] = [
         Text.assemble(plain(run.info.title, "bold"), "  ", plain(wording.about(run.info), "dim")),
         _means(run),
-        _distributions(run),
+        *([_distributions(run)] if any(each.scored for each in run.summary.metrics.values()) else []),
         *(_slices(run, tag) for tag in run.info.by),
     ]
     if said := wording.remarks(run):

@@ -10,7 +10,7 @@ def usage_in_words(usage: Mapping[str, float]) -> str:
         f"{usage[name]:,.0f}" for name in ("calls", "cached", "prompt_tokens", "completion_tokens")
     )
     words = tr(
-        f"{calls} LLM calls and {cached} from the cache; {prompt} prompt and {reply} reply tokens",
+        f"LLM calls: {calls}, and {cached} from the cache; {prompt} prompt and {reply} reply tokens",
         f"调用大模型 {calls} 次，命中缓存 {cached} 次；输入 {prompt}、输出 {reply} 个 token",
     )
     if "cost" in usage:

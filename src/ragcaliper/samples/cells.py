@@ -26,6 +26,7 @@ _STRUCTURED = {
     "confidence": "confidence",
     "insufficient_evidence": "insufficient_evidence",
 }
+_LEVELS = {"high": 0.9, "medium": 0.5, "low": 0.1, "高": 0.9, "中": 0.5, "低": 0.1}
 _FENCE = re.compile(r"\s*```(?:json)?\s*(\{.*\})\s*```\s*", re.DOTALL)
 
 
@@ -112,6 +113,8 @@ def number(value: Any) -> float | None:
 
 
 def _confidence(value: Any) -> float | None:
+    if isinstance(value, str) and value.strip().lower() in _LEVELS:
+        return _LEVELS[value.strip().lower()]
     result = number(value)
     if result is not None and not 0 <= result <= 1:
         raise _expected("a number from 0 to 1", "介于 0 和 1 之间的数", value)
