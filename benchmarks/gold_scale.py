@@ -1,7 +1,7 @@
 """The time and memory of `gold check` on a large set: at first, unchanged, and after a few edits.
 
 python -m benchmarks.gold_scale DATA [--cases 5000]. There are 20 chunks and 20 training questions to a case.
-The public paragraphs are multiplied, each copy under another made-up name, so every text has many look-alikes.
+The public paragraphs are multiplied, each copy under another made-up name, so all have many look-alikes.
 """
 
 import argparse

@@ -87,12 +87,17 @@ def edited_corpus(paragraphs: list[dict], own: set[str], seed: int) -> tuple[dic
     return texts, kinds
 
 
-def chunked(texts: dict[str, str], size: int | None) -> list[dict]:
-    """With a size, cut anywhere, even within a word, and with new ids."""
-    if not size:
-        return [{"id": name, "text": text} for name, text in texts.items() if text]
-    parts = [text[at : at + size] for text in texts.values() for at in range(0, len(text), size)]
-    return [{"id": f"c{at}", "text": part} for at, part in enumerate(parts)]
+def chunked(texts: dict[str, str], size: int, share: float) -> list[dict]:
+    """That share of the paragraphs is cut anywhere, even within a word, and gets new ids."""
+    chance, rows = random.Random(0), []
+    for name, text in texts.items():
+        if chance.random() < share:
+            rows += [
+                {"id": f"{name}-at-{at}", "text": text[at : at + size]} for at in range(0, len(text), size)
+            ]
+        elif text:
+            rows.append({"id": name, "text": text})
+    return rows
 
 
 def measure(data: Path, name: str, options: argparse.Namespace) -> None:
@@ -120,9 +125,9 @@ def measure(data: Path, name: str, options: argparse.Namespace) -> None:
         flagged, counts = Counter(), Counter()
         for seed in range(options.rounds):
             texts, kinds = edited_corpus(paragraphs, {p["id"] for p in own}, seed)
-            size = None if seed < 2 else 400 if "en" in name else 150
+            corpus = chunked(texts, 400 if "en" in name else 150, (0, 0, 1, 0.25)[seed % 4])
             taken = [case for case in shapes[shape] if case["id"] in kinds]
-            report = check_gold(taken, chunked(texts, size), progress=False)
+            report = check_gold(taken, corpus, progress=False)
             assert not report.counts["unchecked"], report.problems
             for case in taken:
                 kind, why = kinds[case["id"]], report.problems[case["id"]].get("stale")
@@ -141,9 +146,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", choices=("fit", "test"), default="test")
     parser.add_argument("--paragraphs", type=int, default=260)
-    parser.add_argument(
-        "--rounds", type=int, default=4, help="The third and fourth also cut the corpus anew."
-    )
+    parser.add_argument("--rounds", type=int, default=4, help="The third recuts all, the fourth a quarter.")
     parser.add_argument("--shapes", nargs="*")
     parser.add_argument("--errors", action="store_true")
     arguments = parser.parse_args()

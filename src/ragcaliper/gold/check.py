@@ -135,7 +135,7 @@ def _rules() -> str:
 
 
 async def _stale(desk: Desk, cases: Sequence[Sample], chunks: pl.DataFrame) -> tuple[Reasons, list[int]]:
-    standings = Corpus(chunks).standings(cases)
+    standings = Corpus(chunks, cases).standings()
     judged = await desk.each(
         tr("Checking evidence", "正在核对证据"),
         [at for at, each in enumerate(standings) if each.doubt and not each.stale],

@@ -106,7 +106,7 @@ class _Writer:
         self._desk, self._ledger, self._path, self._tier = desk, ledger, path, tier
         self._cases = list(iter_samples(existing_cases(path, desk.settings.columns).samples))
         self._failures = 0
-        self._waiting = False
+        self._waiting = self._stopped = False
 
     def missing(self, count: int) -> int:
         tags = (case.tags for case in self._cases)
@@ -116,7 +116,7 @@ class _Writer:
 
     async def write(self, planner: Planner, count: int, max_calls: int | None, wave: float) -> None:
         most, fruitful = max_calls or self.missing(count), 0
-        while (missing := self.missing(count)) and not (self._waiting or self._desk.halted):
+        while (missing := self.missing(count)) and not (self._waiting or self._stopped or self._desk.halted):
             if self._calls >= most or self._calls - fruitful >= _HOPELESS:
                 break
             # A small first wave shows a model that cannot do this before much is spent.
@@ -157,7 +157,10 @@ class _Writer:
             lambda at: self.client.ask(orders[at].request()),
             self.client.settings.concurrency,
         )
-        self._failures += len(self._failed(PER_CALL))
+        # What was written before the endpoint or the budget gave out is still checked and kept.
+        self._stopped, self._desk.halted = bool(self._desk.halted), None
+        failed = self._failed(PER_CALL)
+        self._failures += 0 if self._stopped else len(failed)
         cases = [(case, orders[at]) for at, reply in replies.items() for case in orders[at].cases(reply)]
         self.added.left_out.update(case for case, _ in cases if isinstance(case, str))
         return [(case, order) for case, order in cases if not isinstance(case, str)]
@@ -188,7 +191,7 @@ class _Writer:
             if isinstance(error, UnansweredError):
                 self._waiting = True
             else:
-                self.added.left_out["failed"] += cases
+                self.added.left_out += Counter(failed=0 if self._stopped else cases)
                 self.added.failure = str(error)
         return failed
 

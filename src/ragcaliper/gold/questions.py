@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
-from os.path import commonprefix
 from typing import Literal
 
 import polars as pl
@@ -84,9 +83,10 @@ class Question(Wording):
         """The words of each, where the two questions are the same but for those."""
         ours = " ".join(map(self.spelling, self.only(other)))
         theirs = " ".join(map(other.spelling, other.only(self)))
-        head = len(commonprefix([self.letters, other.letters]))
-        tail = len(commonprefix([self.letters[::-1], other.letters[::-1]]))
-        in_place = len(self.letters) - len(ours) <= head + tail >= len(other.letters) - len(theirs)
+        blocks = SequenceMatcher(None, self.letters, other.letters, autojunk=False).get_matching_blocks()
+        ends = {(0, 0), (len(self.letters), len(other.letters))}
+        shared = sum(b.size for b in blocks if ends & {(b.a, b.b), (b.a + b.size, b.b + b.size)})
+        in_place = len(self.letters) - len(ours) <= shared >= len(other.letters) - len(theirs)
         return (ours, theirs) if ours and theirs and in_place else None
 
     def _conflicts(self, other: "Question", ours: list[Word], theirs: list[Word]) -> bool:

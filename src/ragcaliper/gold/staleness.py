@@ -21,7 +21,7 @@ from ragcaliper.samples.sample import Sample
 from ragcaliper.text import Word, sentences
 from ragcaliper.text.script import width
 
-_CANDIDATES = 4
+_CANDIDATES, _MOST_OWN = 4, 20
 _NEIGHBOUR = 400
 """How much of the chunks on either side is read, since a boundary may fall in mid-sentence."""
 _SHORTEST_EVIDENCE = 15
@@ -41,45 +41,61 @@ class Standing:
 
 
 class Corpus:
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self.frame, self._ids, self._texts = frame, frame["id"], frame["text"]
-        self._places = {name: at for at, name in enumerate(frame["id"])}
-        self._documents = set(map(_document, self._places))
-        self._pieces = lru_cache(maxsize=2000)(self._sentences_around)
+    """Today's chunks, as the cases of one gold set see them."""
 
-    def standings(self, cases: Sequence[Sample]) -> list[Standing]:
+    def __init__(self, frame: pl.DataFrame, cases: Sequence[Sample]) -> None:
+        self._frame, self._ids, self._texts, self._cases = frame, frame["id"], frame["text"], cases
+        self._places = {name: at for at, name in enumerate(frame["id"])}
+        self._pieces = lru_cache(maxsize=2000)(self._sentences_around)
+        homes = [own for own in map(_homes, cases) if own]
+        self._kept = set[str]().union(*homes) & set(map(_document, self._places))
+        self._renamed = sum(not own & self._kept for own in homes) > len(homes) / 2
+        """If most cases' documents seem gone, the corpus has only got new ids."""
+
+    def standings(self) -> list[Standing]:
         """All that can be said without a model. The corpus is searched only for cases that have moved."""
+        cases = self._cases
         found = {at: standing for at, case in enumerate(cases) if (standing := self._in_place(case))}
         moved = {at: _key_sentences(case) for at, case in enumerate(cases) if at not in found}
         keys = [(at, key) for at, own in moved.items() for key in own]
-        leads = shortlist([f"{cases[at].question} {key.text}" for at, key in keys], self._texts, _CANDIDATES)
-        lost = self._lost(cases)
-        for (at, key), lead in zip(keys, leads, strict=True):
-            # Another product's page may say the very same, and must not stand in for a deleted one.
-            lead = [each for each in lead if at not in lost or self._is_about(cases[at], key, each)]
+        away = [(at, key) for at, key in keys if not self._is_at_home(cases[at], key)]
+        queries = [f"{cases[at].question} {key.text}" for at, key in away]
+        leads = dict(zip(away, shortlist(queries, self._texts, _CANDIDATES), strict=True))
+        for at, key in keys:
+            lead = self._without_strangers(cases[at], key, leads.get((at, key), []))
             found[at] = _joined(found.get(at, Standing()), self._follow(cases[at], key, lead))
-        bare = [at for at, own in moved.items() if not own]
-        searched = find_evidence(
-            [cases[at] for at in bare], self.frame, [self._own(cases[at]) for at in bare]
-        )
+        bare = {at: cases[at] for at, own in moved.items() if not own}
+        searched = find_evidence(list(bare.values()), self._frame, list(map(self._own, bare.values())))
         for at, place in zip(bare, searched, strict=True):
-            if place and (at not in lost or self._is_about(cases[at], Wording(""), place.chunk)):
+            if place and self._without_strangers(cases[at], Wording(""), [place.chunk]):
                 found[at] = Standing((place.chunk,), doubt=None if place.sure else self._texts[place.chunk])
             else:
                 found[at] = Standing(stale=_gone())
         return [found[at] for at in range(len(cases))]
 
-    def _lost(self, cases: Sequence[Sample]) -> set[int]:
-        """The cases whose document is gone. If that is most of them, the corpus has only got new ids."""
-        homes = {at: _homes(case) for at, case in enumerate(cases) if case.relevant_ids}
-        lost = {at for at, own in homes.items() if not own & self._documents}
-        return lost if len(lost) <= len(homes) / 2 else set()
+    def _is_at_home(self, case: Sample, key: Wording) -> bool:
+        successors = (_successor(key, self._pieces(at))[0] for at in self._own(case)[:_MOST_OWN])
+        return any(key.share_in(each) >= _SMALL_EDIT for each in successors)
 
-    def _is_about(self, case: Sample, key: Wording, at: int) -> bool:
-        """Whether a chunk has the question's names and numbers, and the words it shared with the evidence."""
+    def _without_strangers(self, case: Sample, key: Wording, lead: list[int]) -> list[int]:
+        """Another product's page may say the very same, and must not stand in for a deleted one.
+
+        A chunk that was there before, or is one of several copies, needs all the question's names and
+        numbers. Any other may be the old text under a new id, and needs those that the evidence had.
+        """
+        if self._renamed or not case.relevant_ids or _homes(case) & self._kept:
+            return lead
         question = Wording(case.question or "")
-        lacking = question.missing_from(Wording(f"{self._ids[at]} {self._texts[at]}"))
-        return not (question.names(lacking) or question.figures(lacking) or _used(question, lacking, key))
+        copies = [at for at in lead if key.text and key.text in self._texts[at]]
+
+        def fits(at: int) -> bool:
+            around = " ".join([self._ids[at], *self._texts[max(0, at - 1) : at + 2]])
+            lacking = question.missing_from(Wording(around))
+            anchors = question.names(lacking) + question.figures(lacking)
+            suspect = _document(self._ids[at]) in self._kept or len(copies) > 1
+            return not (anchors if suspect else _used(question, anchors, key))
+
+        return list(filter(fits, lead))
 
     def _own(self, case: Sample) -> list[int]:
         return [self._places[name] for name in case.relevant_ids or () if name in self._places]
@@ -96,7 +112,7 @@ class Corpus:
     def _follow(self, case: Sample, key: Wording, lead: list[int]) -> Standing:
         """Find what became of one sentence. The case's own document beats a copy elsewhere."""
         own = self._own(case)
-        options = {at: _successor(key, self._pieces(at)) for at in dict.fromkeys([*own[:20], *lead])}
+        options = {at: _successor(key, self._pieces(at)) for at in dict.fromkeys([*own[:_MOST_OWN], *lead])}
         shares = {at: key.share_in(successor) for at, (successor, _) in options.items()}
         at_home = [at for at in shares if _document(self._ids[at]) in _homes(case)]
         bonus = {at: _HOME_BONUS for at in at_home if shares[at] >= _SAME_SENTENCE}
