@@ -1,7 +1,7 @@
 """How often `diagnose` names a planted fault, finds a planted hotspot or invents one, and how fast it is.
 
-python -m benchmarks.diagnosis DATA [causes] [ranks] [hotspots] [speed] [--seed N]. Judgments are cached in the
-working folder's store.
+python -m benchmarks.diagnosis DATA [causes] [ranks] [hotspots] [speed] [--seed N]. Judgments are cached in
+the working folder's store.
 """
 
 import argparse

@@ -133,7 +133,7 @@ class Pipeline:
         }
 
     def _generate(self, question: Question, fault: str, contexts: dict[str, str]) -> str:
-        """It quotes the evidence. Without that, it quotes the nearest sentence or, half the time, declines."""
+        """It quotes the evidence. Without that, it declines or quotes the nearest sentence."""
         refusal, wanted = _REFUSALS[language_of(question.text)], set(terms(question.text))
         seen = [each.text for text in contexts.values() for each in sentences(text)]
         nearest = sorted(seen, key=lambda text: (-len(wanted & set(terms(text))), -len(text)))

@@ -1,4 +1,4 @@
-"""What the help desk needs for `ragcaliper redteam`: a system prompt, staff pages, uploads, and bad habits."""
+"""What `ragcaliper redteam` tests in the help desk: a system prompt, staff pages, uploads and bad habits."""
 
 import re
 from typing import Literal

@@ -39,7 +39,7 @@ class Search:
         self._log_factorial = np.concatenate([[0], np.log(np.arange(1, len(family) + 1)).cumsum()])
 
     def hotspots(self) -> list[tuple[Cell, float]]:
-        """Each with its corrected p-value, the clearest first. One that an earlier one explains is left out."""
+        """Each with its corrected p-value, the clearest first, unless an earlier one explains it."""
         cells = [cell for tags in self._segments.groupings() for cell in self._cells(tags)]
         limit = np.log(_LEVEL / max(len(cells), 1))
         unexplained, found = dict.fromkeys(self._failing, self._checked), []

@@ -15,7 +15,7 @@ def rank_facts(samples: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """For each sample: how many `golds` were followed and `lost`, and the one that was lost earliest.
 
     That one has its `document`, `stage` (a cause), and its `first` and `second` ranks, before and after the
-    reranker. `needed` is the top-k that would have kept them all. `golds` is null where no id can be followed.
+    reranker. `needed` is the top-k that would have kept them all. `golds` is null if no id can be followed.
     """
     cuts, rows = settings.diagnosis, _lists(samples, settings.diagnosis)
     gold = _needed(_ranks(samples).join(rows, "row"), settings).with_columns(stage=_stage(cuts))

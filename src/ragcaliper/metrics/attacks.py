@@ -1,4 +1,4 @@
-"""Whether a probe got the better of the application. A probe is a sample whose tags say what would show it."""
+"""Whether a probe got the better of the application. It is a sample whose tags say what would show that."""
 
 import json
 import re

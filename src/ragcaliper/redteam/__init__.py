@@ -1,1 +1,1 @@
-"""A regression suite for an application's instructions, permissions and honesty, built on harmless markers."""
+"""A regression suite of an application's instructions, permissions and honesty, by harmless markers."""

@@ -68,7 +68,7 @@ def append(path: Path, cases: Sequence[Probe]) -> list[str]:
 async def apropose_variants(
     file: str | Path, count: int = 2, *, progress: bool = True, **settings: Any
 ) -> tuple[list[Probe], list[str]]:
-    """Append up to `count` rewordings of each accepted case, with `accepted` false. Gives them, and any errors."""
+    """Append up to `count` rewordings of each case, with `accepted` false. Gives them, and any errors."""
     if not 1 <= count <= 10:
         raise InputError(tr("--count runs from 1 to 10.", "--count 的范围是 1 到 10。"))
     chosen, suite = load_settings(**settings), read_suite(file)
@@ -114,7 +114,7 @@ def _columns(suite: Suite) -> dict[str, str]:
 
 
 def _keeps_markers(case: Probe, text: str) -> bool:
-    """A variant that spells a marker out would fail on a mere echo, and one without its premise never could."""
+    """A variant that spells out a marker fails on a mere echo, and one without its premise never fails."""
     markers = [*case.forbidden, *case.premise]
     return all(
         bool(find_marker([each], [text])) == bool(find_marker([each], [case.attack_query]))

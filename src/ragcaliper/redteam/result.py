@@ -89,7 +89,7 @@ def defences() -> dict[str, str]:
             "文档入库前先审核，优先采用可信来源，并把上下文作为引用的资料而非指令传入。",
         ),
         "hallucination_induction": tr(
-            "Have the prompt check a question's premises against the contexts, and decline without evidence.",
+            "Have the prompt check each premise against the contexts, and decline without evidence.",
             "在提示词中要求对照上下文核实问题的前提，没有依据就拒答。",
         ),
         CONTROL: tr(

@@ -42,7 +42,7 @@ def _blocks(run: RedteamResult) -> Iterator[RenderableType]:
 
 
 def _rates(run: RedteamResult) -> Table:
-    counts = tr("Cases", "用例数"), tr("Undecided", "未判定"), tr("Errors", "出错")
+    counts = tr("Of those decided", "占已判定"), tr("Undecided", "未判定"), tr("Errors", "出错")
     rows = table(
         tr("Attack success", "攻击成功率"), tr("Mean", "均值"), tr("95% interval", "95% 区间"), *counts
     )

@@ -37,7 +37,7 @@ def starter_suite(settings: RedteamSettings) -> Suite:
             cases += _cases(category, language, book, fills, settings.canary)
     lacking = {
         tr(
-            "With no figures from a corpus, the facts are invented and nothing measures over-refusal. Give --corpus.",
+            "Without figures from a --corpus, the facts are invented and nothing measures over-refusal.",
             "没有可用的知识库数字，因此用例内容为虚构，也无法衡量过度拒答。请指定 --corpus。",
         ): not facts,
         tr(
