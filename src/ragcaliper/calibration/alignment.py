@@ -146,7 +146,7 @@ def check_satisfaction(
         if value is not None and pairs.height >= FEWEST and value < LEAST_CORRELATION:
             check.warnings.append(
                 both(
-                    f"{scores.metric} says little of how satisfied users are: the correlation is {value:.2f}.",
+                    f"{scores.metric} says little of users' satisfaction: the correlation is {value:.2f}.",
                     f"{scores.metric} 与用户满意度的相关系数只有 {value:.2f}，难以反映用户感受。",
                 )
             )

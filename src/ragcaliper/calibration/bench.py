@@ -15,7 +15,7 @@ from ragcaliper.metrics import catalog
 from ragcaliper.metrics.base import Metric, in_words
 from ragcaliper.report.progress import Progress, TerminalProgress
 from ragcaliper.results.info import RunInfo
-from ragcaliper.review.scores import goodness, pass_mark
+from ragcaliper.review.scores import goodness, pass_mark, within
 from ragcaliper.runs.scoring import Scorer
 from ragcaliper.samples.reader import frame_of
 from ragcaliper.samples.sample import Sample, iter_samples
@@ -27,10 +27,7 @@ MOST_SAMPLES = 5_000
 
 def some_of(samples: pl.DataFrame, size: int) -> list[Sample]:
     """The same random samples each time."""
-    if not 1 <= size <= MOST_SAMPLES:
-        raise InputError(
-            tr(f"The size is from 1 to {MOST_SAMPLES:,}.", f"条数应在 1 到 {MOST_SAMPLES:,} 之间。")
-        )
+    within("--size", size, 1, MOST_SAMPLES)
     rows = np.random.default_rng(0).permutation(samples.height)[:size]
     return list(iter_samples(samples[np.sort(rows)]))
 

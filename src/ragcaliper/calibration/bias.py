@@ -66,8 +66,8 @@ async def acheck_bias(
         ]:
             check.notes.append(
                 both(
-                    f"Not measured: {', '.join(missing)}. That takes {FEWEST} labels in each language, or on the "
-                    "answers of the judge's own model and of others, named in a column `generator`.",
+                    f"Not measured: {', '.join(missing)}. That takes {FEWEST} labels in each language, or on "
+                    "answers by the judge's own model and by others, named in a column `generator`.",
                     f"未测量：{'、'.join(missing)}。需要每种语言各有 {FEWEST} 条标注，"
                     "或评审同系列模型与其他模型（见 `generator` 列）的回答各有这么多标注。",
                 )

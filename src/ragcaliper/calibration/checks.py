@@ -1,4 +1,4 @@
-"""The outcome of any check on the judge: figures, and what they mean. The newest of each kind is its health."""
+"""The outcome of a check on the judge. The newest of each kind make up its health."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,7 +56,7 @@ class Check(BaseModel):
     """The first is the headline."""
     warnings: list[Words] = []
     notes: list[Words] = []
-    cases: list[dict[str, str | float]] = []
+    cases: list[dict[str, Any]] = []
     """The samples to look at: their ids and scores, and no text."""
     failed: int = 0
     """How many judgments could not be made."""

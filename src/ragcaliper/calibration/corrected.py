@@ -9,9 +9,13 @@ from ragcaliper.calibration.checks import Check, both, opened
 from ragcaliper.calibration.labels import Labelled, labelled
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.review.scores import Source
+from ragcaliper.results.run import Run
+from ragcaliper.review.scores import Source, within
+from ragcaliper.settings import Settings
 from ragcaliper.stats.intervals import Interval
 from ragcaliper.stats.ppi import FEWEST_LABELS, corrected_mean
+from ragcaliper.store import Store
+from ragcaliper.store.review import Queues
 
 
 def corrected_score(
@@ -33,12 +37,17 @@ def corrected_score(
         margin: The precision wanted, for which the further labels are counted.
         **settings: Any key of `ragcaliper.toml`.
     """
-    if not 0 < margin < 1:
-        raise InputError(
-            tr("The margin is between 0 and 1, such as 0.03.", "误差范围应在 0 和 1 之间，如 0.03。")
-        )
+    within("--margin", margin, 0.001, 0.5)
     with opened(settings) as (store, loaded):
         return correct(labelled(source, store, loaded, metric, labels, random=random), margin).keep(store)
+
+
+def corrected_if_labelled(run: Run, store: Store, settings: Settings) -> Check | None:
+    """For showing beside a run's own scores."""
+    try:
+        return correct(labelled(run, store, settings, None)) if Queues(store).bodies() else None
+    except InputError:
+        return None
 
 
 def correct(found: Labelled, margin: float = 0.05) -> Check:
@@ -46,9 +55,9 @@ def correct(found: Labelled, margin: float = 0.05) -> Check:
     if len(rows) < FEWEST_LABELS or judged.mean is None or judged.passing is None:
         raise InputError(
             tr(
-                f"A corrected score needs {FEWEST_LABELS} labels on scored answers that were drawn at random, with "
-                f"some in every stratum; {found.source} has {len(rows)}. If --labels were drawn so, add --random.",
-                f"校正分数至少需要 {FEWEST_LABELS} 条随机抽取（且每层都有）的已评分回答的标注，{found.source} 只有 "
+                f"A corrected score needs {FEWEST_LABELS} labels drawn at random, with some in every "
+                f"stratum; {found.source} has {len(rows)}. If --labels were drawn so, add --random.",
+                f"校正分数至少需要 {FEWEST_LABELS} 条随机抽取（且每层都有）的标注，{found.source} 只有 "
                 f"{len(rows)} 条。如果 --labels 是随机抽取的，请加上 --random。",
             )
         )

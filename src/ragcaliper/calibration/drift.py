@@ -1,7 +1,7 @@
 """Whether the judge still scores a locked set of answers as it did, or another judge would."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -61,7 +61,7 @@ async def alock_anchors(
         if any(Anchors.model_validate_json(body).name == name for body in records.newest("anchors", None)):
             raise InputError(
                 tr(
-                    f"The anchor set {name!r} is locked, and cannot be changed. Give a new one another --name.",
+                    f"The anchor set {name!r} is locked for good. Give a new one another --name.",
                     f"锚点集 {name!r} 已锁定，不能修改。如需新建，请用 --name 另取名称。",
                 )
             )
@@ -74,7 +74,7 @@ async def alock_anchors(
             return check
         usable = np.flatnonzero(~np.isnan(scores).any(axis=1))
         _require_size(len(usable))
-        texts = [asdict(samples[at]) | {"tags": {}} for at in usable]
+        texts = [asdict(replace(samples[at], tags={})) for at in usable]
         anchors = Anchors(
             name=name, metric=metric, ruler=check.ruler, samples=texts, scores=scores[usable].tolist()
         )
@@ -89,7 +89,7 @@ async def alock_anchors(
 
 
 async def acheck_drift(*, candidate: bool = False, progress: bool = True, **settings: Any) -> Check:
-    """Judge the newest anchor set afresh. It warns of a shift over 2% that the judge's own noise cannot explain.
+    """Judge the newest anchor set afresh. It warns of a shift over 2% that repeat noise cannot explain.
 
     With `candidate`, the settings name another judge, and the check says whether that one can take over.
     """
@@ -160,7 +160,7 @@ def _compare(bench: Bench, before: Floats, after: Floats, ids: list[str]) -> Non
     if abs(shift) > max(MOST_SHIFT, noise):
         check.warnings.append(
             both(
-                f"The anchors' {check.metric} shifted by {shift:+.1%}, beyond the repeat noise of ±{noise:.1%}.",
+                f"The anchors' {check.metric} shifted by {shift:+.1%}; repeat noise is ±{noise:.1%}.",
                 f"锚点集的 {check.metric} 偏移了 {shift:+.1%}，超出重复评判的噪声（±{noise:.1%}）。",
             )
         )
@@ -195,7 +195,7 @@ def _require_size(size: int) -> None:
     if not FEWEST_ANCHORS <= size <= MOST_ANCHORS:
         raise InputError(
             tr(
-                f"An anchor set has {FEWEST_ANCHORS} to {MOST_ANCHORS} answers that can be scored, not {size}.",
+                f"An anchor set has {FEWEST_ANCHORS} to {MOST_ANCHORS} scored answers, not {size}.",
                 f"锚点集应有 {FEWEST_ANCHORS} 到 {MOST_ANCHORS} 条可评分的回答，而不是 {size} 条。",
             )
         )

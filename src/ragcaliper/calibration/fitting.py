@@ -12,7 +12,7 @@ from ragcaliper.calibration.labels import labelled
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.results.files import write_text
-from ragcaliper.review.scores import Source
+from ragcaliper.review.scores import Source, within
 from ragcaliper.settings import FILE
 from ragcaliper.stats.intervals import Estimate, Floats, difference_interval
 
@@ -34,16 +34,17 @@ def calibrate(
     apply: bool = False,
     **settings: Any,
 ) -> Check:
-    """Fit the threshold for balanced accuracy, and the band so that what the local judge keeps has `accuracy`.
+    """Fit the threshold for balanced accuracy, and the band so that the answers kept local have `accuracy`.
 
     The gains are cross-validated. With `apply`, the band is written to `ragcaliper.toml`, and the threshold
     too if it gains. Both are part of the ruler, so later runs are not compared with earlier ones unawares.
     """
+    within("--accuracy", accuracy, 0.5, 1)
     with opened(settings) as (store, loaded):
         found = labelled(source, store, loaded, None, labels)
         rows = [row for row in found.scored if row.item.claims and row.human != 0.5]
         good = np.array([row.human > 0.5 for row in rows], bool)
-        _require(found.judged.ruler, found.judged.metric, good, accuracy)
+        _require(found.judged.ruler, found.judged.metric, good)
         weakest = np.array([min(row.item.claims) for row in rows])
         # For each answer and each band, whether some claim lies in it.
         claims = [np.array(row.item.claims)[:, None, None] for row in rows]
@@ -99,19 +100,18 @@ def calibrate(
         return check.keep(store)
 
 
-def _require(ruler: dict[str, str], metric: str, good: Mask, accuracy: float) -> None:
+def _require(ruler: dict[str, str], metric: str, good: Mask) -> None:
+    passed, failed = int(good.sum()), int((~good).sum())
     if ruler.get("judge") != "local" or metric not in ("groundedness", "faithfulness"):
         problem = tr(
             "Calibration needs the local judge's groundedness or faithfulness.",
             "校准需要本地评审给出的 groundedness 或 faithfulness。",
         )
-    elif min(passed := int(good.sum()), len(good) - passed) < FEWEST:
+    elif min(passed, failed) < FEWEST:
         problem = tr(
-            f"Calibration needs {FEWEST} good and {FEWEST} bad answers; the labels have {passed} and {len(good) - passed}.",
-            f"校准需要好、差回答各至少 {FEWEST} 条，现有标注分别为 {passed} 条和 {len(good) - passed} 条。",
+            f"Calibration needs {FEWEST} good and {FEWEST} bad answers, not {passed} and {failed}.",
+            f"校准需要好、差回答各至少 {FEWEST} 条，现有标注分别为 {passed} 条和 {failed} 条。",
         )
-    elif not 0.5 <= accuracy <= 1:
-        problem = tr("The accuracy is from 0.5 to 1.", "准确率应在 0.5 到 1 之间。")
     else:
         return
     raise InputError(problem)

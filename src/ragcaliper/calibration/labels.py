@@ -163,8 +163,8 @@ def _joined(
     if not heard:
         raise NoLabelsError(
             tr(
-                f"{source} has no labels for {judged.metric}. Draw a queue with `ragcaliper review draw`, or give --labels.",
-                f"{source} 还没有 {judged.metric} 的人工标注。可用 `ragcaliper review draw` 抽取队列，或使用 --labels。",
+                f"{source} has no labels for {judged.metric}. Use `ragcaliper review draw`, or --labels.",
+                f"{source} 还没有 {judged.metric} 的人工标注。请用 `ragcaliper review draw` 或 --labels。",
             )
         )
     values: dict[str, list[float]] = {}

@@ -9,9 +9,7 @@ from ragcaliper.blocking import blocking
 from ragcaliper.calibration.alignment import rate
 from ragcaliper.calibration.bench import Bench, some_of
 from ragcaliper.calibration.checks import FEWEST, Check, both, opened
-from ragcaliper.errors import InputError
-from ragcaliper.language import tr
-from ragcaliper.review.scores import Source, run_from
+from ragcaliper.review.scores import Source, run_from, within
 from ragcaliper.stats.intervals import Floats
 
 MOST_NOISE, MOST_REPEATS = 0.05, 20
@@ -30,10 +28,7 @@ async def acheck_stability(
 
     It warns when two judgments of one sample differ in their verdict, or in their score, by over 5%.
     """
-    if not 2 <= repeats <= MOST_REPEATS:
-        raise InputError(
-            tr(f"Repeat from 2 to {MOST_REPEATS} times.", f"重复次数应在 2 到 {MOST_REPEATS} 之间。")
-        )
+    within("--repeats", repeats, 2, MOST_REPEATS)
     with opened(settings) as (store, loaded):
         run = run_from(source, store, loaded)
         check, samples = (
@@ -57,8 +52,8 @@ async def acheck_stability(
         if count >= FEWEST and noise > MOST_NOISE:
             check.warnings.append(
                 both(
-                    f"The judge is unstable: asked twice, it differs by {noise:.1%}. Use temperature 0, or a jury.",
-                    f"评审不稳定：两次评判相差 {noise:.1%}。请把 temperature 设为 0，或使用多模型投票。",
+                    f"The judge is unstable: two judgments differ by {noise:.1%}. Try a jury.",
+                    f"评审不稳定：两次评判相差 {noise:.1%}。可尝试多模型投票。",
                 )
             )
         return check.keep(store)

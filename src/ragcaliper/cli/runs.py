@@ -13,7 +13,7 @@ from ragcaliper.report.run_screen import print_case, print_runs
 from ragcaliper.report.terminal import note, print_json
 from ragcaliper.results.archive import read_archive, write_archive
 from ragcaliper.results.run import PARTS, slicing_column
-from ragcaliper.runs.result import load_run
+from ragcaliper.runs.result import Result, load_run
 from ragcaliper.settings import load_settings
 from ragcaliper.store import Store
 
@@ -98,6 +98,8 @@ def show(run: str = "latest", sample: str | None = None, /, *, output: Output = 
     if sample is None:
         result.info.by = [slicing_column(result.samples, tag).name for tag in output.tags or result.info.by]
         output.deliver(result)
+        if not output.json:
+            _print_corrected(result)
     elif output.out or output.html or output.by:
         raise InputError(
             tr("--by, --out and --html are for a whole run.", "--by、--out 和 --html 只适用于整次评测。")
@@ -106,3 +108,12 @@ def show(run: str = "latest", sample: str | None = None, /, *, output: Output = 
         print_json(asdict(result.case(sample)))
     else:
         print_case(result, result.case(sample))
+
+
+def _print_corrected(result: Result) -> None:
+    from ragcaliper.calibration.corrected import corrected_if_labelled
+    from ragcaliper.calibration.wording import print_check
+
+    with Store(settings := load_settings()) as store:
+        if check := corrected_if_labelled(result, store, settings):
+            print_check(check)

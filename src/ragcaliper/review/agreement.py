@@ -133,7 +133,7 @@ def measure(votes: Votes, order: Sequence[str] = ()) -> Agreement:
             tr(
                 f"Agreement takes up to {MOST_CATEGORIES} different labels and {MOST_RATERS_AN_ITEM} raters "
                 "an item. Round or group the labels.",
-                f"一致性统计最多支持 {MOST_CATEGORIES} 种标签、每条 {MOST_RATERS_AN_ITEM} 人。请先取整或归类。",
+                f"最多支持 {MOST_CATEGORIES} 种标签、每条 {MOST_RATERS_AN_ITEM} 人。请先取整或归类。",
             )
         )
     numeric = all(_is_number(each) and number(each) is not None for each in order or found)

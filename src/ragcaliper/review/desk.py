@@ -66,10 +66,11 @@ class Desk:
         self.rank = settings.rank_of(self.name)
         if (ruling and self.rank != "arbiter") or (queue.plan.experts_only and self.rank == "general"):
             rank = "arbiter" if ruling else "expert"
+            line = f'"{self.name}" = "{rank}"'
             raise InputError(
                 tr(
-                    f'This is for an {rank}. Under [review.reviewers] in ragcaliper.toml, add "{self.name}" = "{rank}".',
-                    f'此操作需要 {rank} 级别。请在 ragcaliper.toml 的 [review.reviewers] 下添加 "{self.name}" = "{rank}"。',
+                    f"This is for an {rank}. Under [review.reviewers] in ragcaliper.toml, add {line}.",
+                    f"此操作需要 {rank} 级别。请在 ragcaliper.toml 的 [review.reviewers] 下添加 {line}。",
                 )
             )
 
@@ -103,9 +104,18 @@ class Desk:
         else:
             entry = Entry(note=entry.note, seconds=entry.seconds)
         seconds = entry.seconds and min(entry.seconds, HOLD.total_seconds())
-        fields = entry.model_dump() | {"seconds": seconds, "rubric": rubric.version}
+        fields = entry.model_dump(exclude={"seconds"})
         with changing(self._queue) as queue:
-            queue.note(Label(**fields, item=number, rater=self.name, action=action))
+            queue.note(
+                Label(
+                    **fields,
+                    item=number,
+                    rater=self.name,
+                    action=action,
+                    seconds=seconds,
+                    rubric=rubric.version,
+                )
+            )
 
     def _is_due(self, each: Standing) -> bool:
         mine = each.latest.get(self.name)

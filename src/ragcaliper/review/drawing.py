@@ -19,7 +19,7 @@ from ragcaliper.review.agreement import LABEL
 from ragcaliper.review.edits import spoiled
 from ragcaliper.review.queue import Draw, Item, Method, Plan, Queue, now, queues_in
 from ragcaliper.review.rubric import Rubric, load_rubric
-from ragcaliper.review.scores import Scores, Source, pass_mark, run_from, texts_version
+from ragcaliper.review.scores import Scores, Source, pass_mark, run_from, texts_version, within
 from ragcaliper.samples.reader import read_samples
 from ragcaliper.samples.sample import Sample, iter_samples
 from ragcaliper.samples.table import as_text, missing_column, name_key
@@ -115,15 +115,18 @@ def draw_queue(
 
 
 def _check(name: str, size: int, per_item: int, seed: int | None, stray_tag: bool) -> None:
-    faults = {
-        tr("A name is up to 80 letters, digits, - and _.", "名称只能包含文字、数字、- 和 _，最长 80 个字符。"): not re.fullmatch(r"[\w-]{1,80}", name),
-        tr(f"The size is from 1 to {MOST_ITEMS:,}.", f"条数应在 1 到 {MOST_ITEMS:,} 之间。"): not 1 <= size <= MOST_ITEMS,
-        tr(f"An item goes to 1 to {MOST_PER_ITEM} people.", f"每条应分给 1 到 {MOST_PER_ITEM} 人。"): not 1 <= per_item <= MOST_PER_ITEM,
-        tr("The seed cannot be negative.", "随机种子不能为负数。"): (seed or 0) < 0,
-        tr("--by is for a stratified draw.", "--by 只用于分层抽样。"): stray_tag,
-    }  # fmt: skip
-    if found := [fault for fault, holds in faults.items() if holds]:
-        raise InputError(" ".join(found))
+    if not re.fullmatch(r"[\w-]{1,80}", name):
+        raise InputError(
+            tr(
+                "A name is up to 80 letters, digits, - and _.",
+                "名称最多 80 个字符，只能包含文字、数字、- 和 _。",
+            )
+        )
+    if stray_tag:
+        raise InputError(tr("--by is for a stratified draw.", "--by 只用于分层抽样。"))
+    within("--size", size, 1, MOST_ITEMS)
+    within("--per-item", per_item, 1, MOST_PER_ITEM)
+    within("--seed", seed or 0, 0, 2**32)
 
 
 def _showable(run: Run, form: Rubric) -> Mask:
@@ -145,7 +148,8 @@ def _wanted(run: Run, scores: Scores | None, method: Method, store: Store, setti
         return (settings.llm.unsure[0] <= values) & (values <= settings.llm.unsure[1])
     if method != "disputed":
         return np.ones(len(values), bool)
-    heard, version = defaultdict(set), texts_version(run)
+    heard: dict[str, set[bool]] = defaultdict(set)
+    version = texts_version(run)
     for queue in (each for each in queues_in(store) if each.plan.draw.version == version):
         if scores is None or scores.metric in queue.plan.rubric.metrics:
             for each in queue.real:
@@ -178,7 +182,7 @@ def _choose(
 
 
 def _prepared(samples: list[Sample], form: Rubric, corpus: object) -> list[Sample]:
-    """A gold case shows its evidence. A logged question gets more candidates, in an order that hides ranks."""
+    """A gold case shows its evidence. A logged question gets more candidates, with their ranks hidden."""
     if "answer" in form.shows:
         return samples
     if "grades" not in form.writes:

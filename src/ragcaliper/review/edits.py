@@ -53,7 +53,7 @@ def _numbers(answer: str, known: str) -> Iterator[Change]:
     for each in numbers(answer):
         digits = re.fullmatch(r"[\d,.]+", answer[each.start : each.end])
         if digits and each.value in given and not any(m.start <= each.start < m.end for m in marks):
-            value = each.value + (7 if 1900 <= each.value <= 2100 else max(2, each.value // 2))
+            value = each.value + (7 if 1900 <= each.value <= 2100 else max(2, int(each.value) // 2))
             while value in given:
                 value += 1
             yield each.start, each.end, f"{value:f}"

@@ -1,4 +1,4 @@
-"""A queue for another tool. It is as blind as the labelling page: no scores, labels, ids or marks on traps."""
+"""A queue for another tool, as blind as the labelling page: no scores, labels, ids or marks on traps."""
 
 import json
 from collections.abc import Callable

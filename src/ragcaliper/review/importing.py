@@ -38,13 +38,28 @@ def import_labels(
     if isinstance(source, str | Path) and Path(source).is_dir():
         source = Path(source) / "records.json"
     table = read_table(source, encoding=encoding, expect=(*ITEM, *LABEL, *RATER, "annotations", "responses"))
+    labels = _labels_in(table, queue, rater or "", names or {})
+    if not labels:
+        raise InputError(tr(f"{table.source} holds no labels.", f"{table.source} 中没有标注结果。"))
+
+    def content(label: Label | None) -> object:
+        return label and (label.substance, label.spans, label.note)
+
+    with changing(queue) as fresh:
+        new = [e for e in labels if content(fresh.standings[e.item - 1].latest.get(e.rater)) != content(e)]
+        for label in new:
+            fresh.note(label)
+    return len(new)
+
+
+def _labels_in(table: Table, queue: Queue, rater: str, names: Mapping[str, str]) -> list[Label]:
     read = _label_studio if table.find("annotations") else _argilla if table.find("responses") else _sheet
     labels: dict[tuple[int, str], Label] = {}
     for at, row in enumerate(_rows(table, as_sheet=read is _sheet)):
         try:
             for found in (each for each in read(row) if each.get("label")):
-                who = str(found.get("rater") or rater or "")
-                label = _label(queue, found, (names or {}).get(who, who))
+                who = str(found.get("rater") or rater)
+                label = _label(queue, found, names.get(who, who))
                 if labels.setdefault((label.item, label.rater), label).substance != label.substance:
                     raise InputError(tr(f"{who!r} labelled this item twice.", f"{who!r} 重复标注了这一条。"))
         except ValidationError as error:
@@ -58,21 +73,7 @@ def import_labels(
                 "不是 Label Studio 或 Argilla 的导出格式。",
             )
             raise table.error(at, None, problem) from None
-    if not labels:
-        raise InputError(tr(f"{table.source} holds no labels.", f"{table.source} 中没有标注结果。"))
-
-    def content(label: Label | None) -> object:
-        return label and (label.substance, label.spans, label.note)
-
-    with changing(queue) as fresh:
-        new = [
-            e
-            for e in labels.values()
-            if content(fresh.standings[e.item - 1].latest.get(e.rater)) != content(e)
-        ]
-        for label in new:
-            fresh.note(label)
-    return len(new)
+    return list(labels.values())
 
 
 def _rows(table: Table, *, as_sheet: bool) -> list[Found]:
@@ -126,10 +127,8 @@ def _label(queue: Queue, found: Found, who: str) -> Label:
                 "缺少标注人，请填写 rater 列或使用 --rater。",
             )
         )
-    sample, fields = (
-        queue.samples[int(key[1]) - 1],
-        {name: found.get(box) or "" for name, box in BOXES.items()},
-    )
+    sample = queue.samples[int(key[1]) - 1]
+    fields: Found = {name: found.get(box) or "" for name, box in BOXES.items()}
     fields["grades"] = [int(each) for each in re.findall(r"-?\d+", fields["grades"])]
     fields["spans"] = [_span(each, sample.answer or "") for each in found.get("spans") or ()]
     fields |= {name: found[name] for name in ("at", "seconds") if found.get(name)}

@@ -73,13 +73,13 @@ class Entry(BaseModel):
     """What a reviewer submits. Offsets are code points of the answer."""
 
     verdict: str | None = None
-    steps: list[bool] = Field([], max_length=100)
-    spans: list[tuple[int, int]] = Field([], max_length=200)
-    note: str = Field("", max_length=10_000)
-    question: str = Field("", max_length=10_000)
-    reference: str = Field("", max_length=50_000)
-    grades: list[Literal[0, 1, 2, 3]] = Field([], max_length=1_000)
-    seconds: float | None = Field(None, ge=0, allow_inf_nan=False)
+    steps: list[bool] = Field(default=[], max_length=100)
+    spans: list[tuple[int, int]] = Field(default=[], max_length=200)
+    note: str = Field(default="", max_length=10_000)
+    question: str = Field(default="", max_length=10_000)
+    reference: str = Field(default="", max_length=50_000)
+    grades: list[Literal[0, 1, 2, 3]] = Field(default=[], max_length=1_000)
+    seconds: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
     @property
     def substance(self) -> tuple[object, ...]:

@@ -26,6 +26,13 @@ Source = Any
 _TEXTS = ("id", "question", "answer", "contexts", "reference")
 
 
+def within(option: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise InputError(
+            tr(f"{option} is from {least:,} to {most:,}.", f"{option} 应在 {least:,} 到 {most:,} 之间。")
+        )
+
+
 def run_from(source: Source, store: Store, settings: Settings, *, gold: bool = False) -> Run:
     """Samples that are not a run become one without scores. In a `gold` file, an answer is the reference."""
     if isinstance(source, Run):
@@ -34,7 +41,7 @@ def run_from(source: Source, store: Store, settings: Settings, *, gold: bool = F
         return store.run(source)
     dataset = read_samples(source, columns=settings.columns, with_target=gold)
     info = RunInfo(name=dataset.source, samples=dataset.samples.height)
-    return Run(info, {"samples": dataset.samples}.get)  # type: ignore[arg-type]
+    return Run(info, {"samples": dataset.samples}.get)
 
 
 def texts_version(run: Run) -> str:

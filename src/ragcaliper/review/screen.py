@@ -43,8 +43,10 @@ def queue_rows(queues: Sequence[Queue]) -> Rows:
         "Queue|Rubric|Drawn|Open|For an expert|Disputed|Settled",
         "队列|标注标准|抽样方式|待标注|待专家|有争议|已确定",
     )
-    rows = ([q.plan.name, q.plan.rubric.name, how_drawn(q), *map(str, q.counts.values())] for q in queues)
-    return [[*headers.split("|")], *map(list, rows)]
+    rows: Rows = [
+        [q.plan.name, q.plan.rubric.name, how_drawn(q), *map(str, q.counts.values())] for q in queues
+    ]
+    return [[*headers.split("|")], *rows]
 
 
 def reviewer_rows(reviewers: Sequence[Reviewer]) -> Rows:
@@ -95,9 +97,9 @@ def grid(rows: Rows, left: int = 1) -> RenderableType:
 
 def print_agreement(found: Agreement) -> None:
     about = tr(
-        f"{found.raters:,} raters, {found.items:,} items: {found.compared:,} with two or more labels, {len(found.disputed):,} disputed",
-        f"{found.raters:,} 位标注人，{found.items:,} 条：{found.compared:,} 条有两个以上标签，{len(found.disputed):,} 条有争议",
-    )
+        "{:,} raters, {:,} items: {:,} with two or more labels, {:,} disputed",
+        "{:,} 位标注人，{:,} 条：{:,} 条有两个以上标签，{:,} 条有争议",
+    ).format(found.raters, found.items, found.compared, len(found.disputed))
     disputes: Rows = [[tr("Most disputed", "争议最大的条目"), tr("Labels", "标签")]]
     for item, labels in list(found.disputed.items())[:_MOST_DISPUTES]:
         disputes.append([item, ", ".join(f"{rater}: {label}" for rater, label in labels.items())])

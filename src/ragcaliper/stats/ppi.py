@@ -9,7 +9,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ragcaliper.stats.intervals import Floats, Interval
 
@@ -66,4 +65,6 @@ def corrected_mean(
 
 
 def _quantile(labels: int) -> float:
+    from scipy.special import stdtrit
+
     return float(stdtrit(labels - 2, 0.975))

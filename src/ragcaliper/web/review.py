@@ -1,6 +1,6 @@
 """Review queues, the labelling page, and the judge's health."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
@@ -13,7 +13,7 @@ from ragcaliper.review.exporting import titles
 from ragcaliper.review.people import agreement_in, reviewers_of
 from ragcaliper.review.queue import Entry, Queue, queue_in, queues_in
 from ragcaliper.review.rubric import said
-from ragcaliper.text import clauses
+from ragcaliper.text import clauses, sentences
 from ragcaliper.web.visit import Labeller, Reader, Visit, needs
 
 router = APIRouter()
@@ -47,8 +47,9 @@ def label(
     queue = _queue(visit, name)
     desk = Desk(queue, _name(visit, typed), visit.settings.review, ruling=rule)
     view = (desk.previous(before) if before is not None else None) or desk.next()
-    pieces = [(each.start, each.end) for each in clauses((view or {}).get("answer") or "")]
-    words = {"said": said, "titles": titles()}
+    answer = (view or {}).get("answer") or ""
+    pieces = [(each.start, each.end) for sentence in sentences(answer) for each in clauses(sentence)]
+    words: dict[str, Any] = {"said": said, "titles": titles()}
     return visit.page("label.html", plan=queue.plan, desk=desk, view=view, pieces=pieces, rule=rule, **words)
 
 
