@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.databases"]
+
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

@@ -1,6 +1,4 @@
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -26,14 +24,14 @@ def delete(run):
         store.delete(run.id)
 
 
-def test_a_run_comes_back_whole():
+def test_a_run_comes_back_whole(database):
     made = run_of("Red. 蓝色\x00😀.", "No idea.", "BREAK.", settings={"labels": {"top_k": 5}})
     kept = load_run(made.id)
     assert (kept.info, kept.summary) == (made.info, made.summary)
     assert kept.to_polars().equals(made.to_polars())
 
 
-def test_a_reused_name_points_to_the_newest_run_of_the_project():
+def test_a_reused_name_points_to_the_newest_run_of_the_project(database):
     old, new = run_of("Red.", name="base"), run_of("Blue.", name="base")
     other = run_of("Pink.", name="base", settings={"project": "other"})
     assert (load_run("base").id, load_run("latest").id) == (new.id, new.id)
@@ -41,7 +39,7 @@ def test_a_reused_name_points_to_the_newest_run_of_the_project():
     assert load_run(old.id)["faithfulness"] == [1]
 
 
-def test_deleting_a_run_purges_only_the_judgments_that_no_other_uses():
+def test_deleting_a_run_purges_only_the_judgments_that_no_other_uses(database):
     first, second = run_of("Shared.", "Private."), run_of("Shared.")
     delete(first)
     with pytest.raises(InputError):
@@ -52,15 +50,15 @@ def test_deleting_a_run_purges_only_the_judgments_that_no_other_uses():
     assert load_run(second.id)["faithfulness"] == [0]
 
 
-def test_runs_may_start_at_once_on_a_new_database():
+def test_runs_may_start_at_once_on_a_new_database(database):
     with ThreadPoolExecutor(6) as pool:
         ids = {run.id for run in pool.map(run_of, ["Red."] * 6)}
     with Store(load_settings()) as store:
         assert {run.info.id for run in store.runs()} == ids
 
 
-def test_the_migrations_build_the_schema_that_a_new_database_gets():
-    with sa.create_engine("sqlite://").begin() as connection:
+def test_the_migrations_build_the_schema_that_a_new_database_gets(database):
+    with sa.create_engine(database, poolclass=sa.NullPool).begin() as connection:
         assert migrate(connection)
         context = MigrationContext.configure(connection)
         assert context.get_current_revision() == REVISION
@@ -73,11 +71,10 @@ def test_deleted_text_is_gone_from_the_disk_and_git_never_sees_the_store():
     assert Path(".ragcaliper/.gitignore").read_text() == "*\n"
 
 
-def test_a_newer_database_is_refused(monkeypatch):
-    monkeypatch.setenv("RAGCALIPER_DB", "sqlite:///runs.db")
+def test_a_newer_database_is_refused(database):
     run_of("Red.")
-    with closing(sqlite3.connect("runs.db")) as db, db:
-        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    with Store(load_settings()) as store, store.database.transaction() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StoreError, match="newer ragcaliper"):
         load_run("latest")
 

@@ -76,7 +76,7 @@ class Alerts:
         return self._select(sa.true(), limit)
 
     def owed(self, channels: Sequence[str]) -> list[Alert]:
-        """The alerts with a delivery still to be made, oldest first, after queueing new events for `channels`."""
+        """Queue new events for `channels`, and give the alerts that owe a delivery, oldest first."""
         with self._database.transaction() as connection:
             for count, event in enumerate(_EVENTS):
                 happened = alerts.c.closed.is_not(None) if count else sa.true()

@@ -41,10 +41,6 @@ class Notes:
                 return False
             return bool(connection.scalar(take.values(name=name, time=now, body="").returning(notes.c.name)))
 
-    def remove(self, name: str) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(notes.delete().where(self._mine, notes.c.name == name))
-
     def _write(self, statement: sa.Insert, name: str, text: str) -> None:
         with self._database.transaction() as connection:
             connection.execute(statement, self._key | {"name": name, "time": time.time(), "body": text})

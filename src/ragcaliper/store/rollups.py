@@ -1,4 +1,4 @@
-"""Live traffic in a few numbers: overall, by segment and over time. The cost does not grow with the traces."""
+"""Live traffic in a few numbers: overall, by segment and over time. No trace is read for it."""
 
 import time
 from collections import defaultdict

@@ -1,5 +1,6 @@
 """The tables of live traffic. Times are seconds since 1970, and text in a `body` is JSON."""
 
+import re
 from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, String, Table, Text
@@ -10,6 +11,12 @@ SORTABLE = ("faithfulness", "groundedness", "answer_relevancy", "refusal_rate")
 """The metrics that every trace gets. Each has a column to filter and sort by."""
 
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL, and UTF-8 no lone surrogate."""
+    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def _owner(table: str, name: str) -> Column[Any]:

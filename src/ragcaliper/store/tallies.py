@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from ragcaliper.store.runs import Store
-from ragcaliper.store.schema_monitor import tallies
+from ragcaliper.store.schema_monitor import storable, tallies
 
 MINUTES, HOUR, DAY, EVER = 300, 3_600, 86_400, 0
 _SUMS = ("n", "total", "squares")
@@ -43,7 +43,7 @@ class Tallies:
     def write(
         self, connection: sa.Connection, entries: Iterable[Entry], instead_of: Sequence[Entry] = ()
     ) -> None:
-        """Count `entries` in place of earlier ones. Prometheus reads the sums of all time, so those only grow."""
+        """Count `entries` in place of earlier ones. The sums of all time only grow, for Prometheus."""
         changes: dict[tuple[int, str, int, str, str], list[float]] = defaultdict(lambda: [0, 0.0, 0.0])
         counted = {entry.name for entry in instead_of}
         for entry in (*entries, *(each._replace(n=-each.n) for each in instead_of)):
@@ -75,7 +75,7 @@ class Tallies:
             tallies.c.name.in_(names),
             tallies.c.start >= start_of(since, step),
             sa.true() if until is None else tallies.c.start < until,
-            sa.true() if segment is None else tallies.c.segment == segment,
+            sa.true() if segment is None else tallies.c.segment == storable(segment),
         )
         with self._store.database.transaction() as connection:
             rows = connection.execute(query.group_by(*keys)).all()

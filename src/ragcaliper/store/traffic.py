@@ -19,7 +19,7 @@ from ragcaliper.samples.sample import Sample
 from ragcaliper.samples.score import Score, score_column
 from ragcaliper.store.rollups import Rollups
 from ragcaliper.store.runs import Store
-from ragcaliper.store.schema_monitor import SORTABLE, feedback, trace_bodies, trace_queue, traces
+from ragcaliper.store.schema_monitor import SORTABLE, feedback, storable, trace_bodies, trace_queue, traces
 
 MOST_COUNTED = 10_000
 SEARCH_DEPTH = 20_000
@@ -45,7 +45,7 @@ class Filter:
     below: dict[str, float] = field(default_factory=dict)
     at_least: dict[str, float] = field(default_factory=dict)
     text: str | None = None
-    """In the beginning of the question or answer. Like `tags`, it looks at the newest `SEARCH_DEPTH` traces."""
+    """In the beginning of the question or answer. Like `tags`, it sees the newest `SEARCH_DEPTH` only."""
     tags: dict[str, str] = field(default_factory=dict)
 
 
@@ -122,7 +122,7 @@ class Traffic:
         return (Line(**fields) for fields in self._rows(numbers))
 
     def run(self, where: Filter = _ALL, limit: int | None = None) -> Run:
-        """The newest `limit` as a run in memory, oldest first, with the tags `time`, `flagged` and `feedback`.
+        """The newest `limit` as a run, oldest first, with the tags `time`, `flagged` and `feedback`.
 
         Where the judge has changed, the scores of earlier rulers are skipped.
         """
@@ -149,7 +149,7 @@ class Traffic:
         )
 
     def find(self, trace_id: str) -> Trace | None:
-        query = sa.select(traces.c.number).where(self._mine, traces.c.id == trace_id)
+        query = sa.select(traces.c.number).where(self._mine, traces.c.id == storable(trace_id))
         return next(self._whole(self._fetch(query)), None)
 
     def flag(self, trace_ids: Sequence[str], flagged: bool = True) -> None:
@@ -177,7 +177,7 @@ class Traffic:
             self._mine,
             traces.c.time >= (where.since.timestamp() if where.since else 0),
             *([traces.c.time < where.until.timestamp()] if where.until else []),
-            *(traces.c[name] == value for name, value in same.items() if value is not None),
+            *(traces.c[name] == storable(value) for name, value in same.items() if value is not None),
             *([traces.c.flagged == sa.true()] if where.flagged else []),
             *(_metric(name) < bound for name, bound in where.below.items()),
             *(_metric(name) >= bound for name, bound in where.at_least.items()),
@@ -234,7 +234,7 @@ def _metric(name: str) -> sa.Column[float]:
 def _searches(where: Filter) -> Iterator[sa.ColumnElement[bool]]:
     if where.text:
         texts = (trace_bodies.c.question, trace_bodies.c.answer)
-        yield sa.or_(*(each.icontains(where.text, autoescape=True) for each in texts))
+        yield sa.or_(*(each.icontains(storable(where.text), autoescape=True) for each in texts))
     for name, value in where.tags.items():
         yield trace_bodies.c.tags.contains(json.dumps({name: value})[1:-1], autoescape=True)
 

@@ -1,0 +1,1 @@
+"""Live traffic: traces in, scores in the background, metrics and alerts out."""

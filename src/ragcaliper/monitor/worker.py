@@ -1,0 +1,201 @@
+"""Scoring the traces in the queue, with the judge and the metrics that runs have."""
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from typing import Any
+from uuid import uuid4
+
+from ragcaliper.errors import JudgeUnavailableError, StoreError
+from ragcaliper.judges.cache import Cache, fingerprint
+from ragcaliper.judges.panel import Panel
+from ragcaliper.language import tr
+from ragcaliper.metrics import catalog
+from ragcaliper.monitor.assembly import assemble, ready_at
+from ragcaliper.monitor.budget import Budget
+from ragcaliper.runs.job import PanelOpener
+from ragcaliper.runs.scoring import Scorer
+from ragcaliper.samples.reader import frame_of
+from ragcaliper.samples.sample import Sample
+from ragcaliper.samples.score import Score
+from ragcaliper.settings import Settings
+from ragcaliper.store import Store
+from ragcaliper.store.notes import Notes
+from ragcaliper.store.queue import LEASE_SECONDS, Judged, Leased, Queue
+from ragcaliper.store.rollups import METRICS
+from ragcaliper.store.schema_monitor import SORTABLE
+from ragcaliper.store.tallies import DAY
+
+OTHER = "other"
+_SUSPECT, _HOPELESS = 3, 6
+"""After so many attempts that ended with a worker's death, a trace is judged alone, and then given up."""
+_MOST_CHARACTERS = 500_000
+_LONGEST_SEGMENT = 60
+
+Json = dict[str, Any]
+
+
+class Worker:
+    def __init__(self, settings: Settings, store: Store, open_panel: PanelOpener) -> None:
+        self._settings, self._queue, self._budget = settings.monitor, Queue(store), Budget(settings, store)
+        self._metrics = catalog.resolve([*SORTABLE, *settings.monitor.metrics], settings)
+        endless = settings.llm.model_copy(update={"budget": None, "token_budget": None})
+        self._open = lambda: open_panel(settings.model_copy(update={"llm": endless}), Cache())
+        self._panel: Panel | None = self._open()
+        self._rulers, self._ruler = Notes(store, "ruler"), ""
+        self._segments, self._known = Notes(store, "segment"), list[str]()
+        self.judged = False
+        """Whether the judge has answered since it was last opened."""
+
+    async def step(self) -> bool:
+        """Score one batch. False if none is due, or the day's budget is spent.
+
+        Raises `JudgeUnavailableError` after putting back what the judge could not score.
+        """
+        panel, lease = self._panel or self._open(), uuid4().hex
+        self._panel = panel
+        batch = await asyncio.to_thread(self._lease, lease, 2 * panel.judge.width)
+        if not batch:
+            return batch is not None
+        held = [leased for leased, _ in batch]
+        with ExitStack() as stack:
+            stack.callback(asyncio.create_task(self._renew(lease, held)).cancel)
+            try:
+                await self._score(panel, lease, batch)
+            except (asyncio.CancelledError, JudgeUnavailableError):  # through no fault of these traces
+                self._queue.give_back(lease, {each.number: time.time() for each in held})
+                raise
+        return True
+
+    async def close(self) -> None:
+        if panel := self._panel:
+            self._panel, self.judged = None, False
+            await panel.close()
+
+    def _lease(self, lease: str, count: int) -> list[tuple[Leased, Json]] | None:
+        """The traces to judge now, each with its fields. None if nothing was due."""
+        count = self._budget.allows(count)
+        if not (taken := self._queue.lease(lease, count) if count else []):
+            return None
+        now, suspect = time.time(), next((each for each in taken if each.attempts > _SUSPECT), None)
+        batch, later, unchanged = [], {}, []
+        for leased in taken:
+            fields = assemble(leased.spans)
+            ready = ready_at(leased.spans, fields)
+            if ready > now or suspect not in (None, leased):
+                later[leased.number] = max(ready, now)
+            elif leased.earlier and _judged_part(leased.earlier.sample) == _judged_part(fields):
+                unchanged.append((leased, replace(leased.earlier, **self._placed(leased, fields))))
+            else:
+                batch.append((leased, fields))
+        self._queue.give_back(lease, later)
+        if unchanged:
+            self._queue.finish(lease, unchanged)
+        return batch
+
+    async def _renew(self, lease: str, batch: Sequence[Leased]) -> None:
+        while True:
+            await asyncio.sleep(LEASE_SECONDS / 3)
+            try:
+                await asyncio.to_thread(self._queue.renew, lease, batch)
+            except StoreError:  # should the lease run out, another worker's result counts instead of ours
+                continue
+
+    async def _score(self, panel: Panel, lease: str, batch: Sequence[tuple[Leased, Json]]) -> None:
+        scorer, before = Scorer(self._metrics, panel), panel.usage()
+        faults = {leased.number: fault for leased, fields in batch if (fault := _fault(leased, fields))}
+        sound = [fields for leased, fields in batch if leased.number not in faults]
+        found = iter(await _judge(scorer, sound) if sound else ())
+        outcomes = [
+            ({each.name: asdict(Score.failed(faults[leased.number])) for each in self._metrics}, {})
+            if leased.number in faults
+            else next(found)
+            for leased, _ in batch
+        ]
+
+        def record() -> None:
+            ruler = self._note_ruler(scorer)
+            results = [
+                (
+                    leased,
+                    Judged(ruler=ruler, scores=scores, findings=findings, **self._placed(leased, fields)),
+                )
+                for (leased, fields), (scores, findings) in zip(batch, outcomes, strict=True)
+            ]
+            done = [
+                (leased, judged)
+                for leased, judged in results
+                if not (scorer.halted and judged.state == "failed")
+            ]
+            self._budget.spend(sum(bool(judged.findings) for _, judged in done), before, panel.usage())
+            self._queue.finish(lease, done)
+
+        await asyncio.to_thread(record)
+        self.judged |= any(findings for _, findings in outcomes)
+        if scorer.halted:  # a judge that has given up stays so, and the next batch gets a new one
+            await self.close()
+            raise scorer.halted
+
+    def _note_ruler(self, scorer: Scorer) -> str:
+        described = METRICS.dump_json(scorer.describe()).decode()
+        if (ruler := fingerprint(described)[:8]) != self._ruler and not scorer.halted:
+            self._rulers.put(ruler, described)
+            self._ruler = ruler
+        elif scorer.halted:
+            self._rulers.setdefault(ruler, described)
+        return ruler
+
+    def _placed(self, leased: Leased, fields: Json) -> Json:
+        """A trace's sample, segment and time. A clock that is far off is not believed."""
+        sample = {name: value for name, value in fields.items() if name != "time"} | {"id": leased.id}
+        seen = min(part["seen"] for part in leased.spans.values())
+        believed = seen - self._settings.retention_days * DAY < fields.get("time", 0) <= seen
+        return {
+            "sample": sample,
+            "segment": self._segment(sample["tags"]),
+            "time": fields["time"] if believed else seen,
+        }
+
+    def _segment(self, tags: Mapping[str, str]) -> str:
+        """Only the first `max_segments` names get a segment, which bounds labels and roll-ups."""
+        name = "/".join(filter(None, map(tags.get, self._settings.segment_by)))
+        name, most = (
+            re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name)[:_LONGEST_SEGMENT],
+            self._settings.max_segments,
+        )
+        if name and name not in self._known and len(self._known) < most:
+            if len(self._segments.all()) < most:
+                self._segments.setdefault(name)
+            self._known = list(self._segments.all())[:most]
+        return name if not name or name in self._known else OTHER
+
+
+async def _judge(scorer: Scorer, samples: Sequence[Json]) -> list[tuple[Json, Json]]:
+    """Each sample's scores and findings."""
+    scored = await scorer.score(frame_of(Sample(**_judged_part(each)) for each in samples))
+    return list(
+        zip(
+            scored["scores"].to_dicts(),
+            (json.loads(each or "{}") for each in scored["findings"]["details"]),
+            strict=True,
+        )
+    )
+
+
+def _judged_part(fields: Json) -> Json:
+    return {
+        name: value for name, value in fields.items() if name not in ("id", "time", "tags", "user", "session")
+    }
+
+
+def _fault(leased: Leased, fields: Json) -> str | None:
+    if leased.attempts > _HOPELESS:
+        return tr("workers stopped again and again while judging it", "评审此链路时 worker 多次意外中止")
+    texts = (fields.get("question", ""), fields.get("answer", ""), *fields.get("contexts", ()))
+    if sum(map(len, texts)) > _MOST_CHARACTERS:
+        return tr(f"it has over {_MOST_CHARACTERS:,} characters", f"链路超过了 {_MOST_CHARACTERS:,} 个字符")
+    return None
