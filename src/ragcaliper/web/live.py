@@ -113,12 +113,17 @@ def flag(visit: Labeller, trace_id: TraceId, flagged: Annotated[bool, Form()]) -
 
 @router.get("/alerts")
 def alerts(visit: Reader) -> Response:
-    titles = ("", tr("What happened", "内容"), tr("Opened", "触发时间"), tr("Recovered", "恢复时间"))
-    table = Table(visit, [*map(Column, titles), Column(tr("Sent to", "通知渠道")), Column("")])
-    recent = Alerts(visit.store).recent(_MOST_ALERTS)
-    found = [alert for alert in recent if table.search.lower() in alert.message.lower()]
-    table.total = len(found)
-    return visit.page("alerts.html", table=table, alerts=found[table.offset :][: table.size])
+    titles = {
+        "message": tr("What happened", "内容"),
+        "opened": tr("Opened", "触发时间"),
+        "closed": tr("Recovered", "恢复时间"),
+    }
+    sortable = [Column(title, key) for key, title in titles.items()]
+    table = Table(visit, [Column(""), *sortable, Column(tr("Sent to", "通知渠道")), Column("")])
+    shown = table.pick(
+        Alerts(visit.store).recent(_MOST_ALERTS), lambda each: {k: getattr(each, k) for k in titles}
+    )
+    return visit.page("alerts.html", table=table, alerts=shown)
 
 
 @router.post("/alerts/{number}/close")

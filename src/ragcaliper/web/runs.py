@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import polars as pl
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from ragcaliper.calibration import wording as checks
+from ragcaliper.calibration.corrected import corrected_if_labelled
 from ragcaliper.language import tr
 from ragcaliper.report.cases import shortfalls, with_failures, worst_positions
 from ragcaliper.report.wording import leading, metric_title
@@ -31,8 +33,7 @@ def list_runs(visit: Reader) -> Response:
     table = Table(
         visit, [*columns, Column(tr("Samples", "样本数"), "_samples", True), *_columns(metrics)], size=25
     )
-    rows = pl.DataFrame([_row(run, metrics) for run in runs], infer_schema_length=None)
-    shown = [runs[at] for at in table.take(rows.with_row_index("_at"))["_at"]] if runs else []
+    shown = table.pick(runs, lambda run: _row(run, metrics))
     finished = [run for run in runs if run.info.status == "finished"]
     alike = [run for run in finished if run.info.kind == finished[0].info.kind][:_TREND_RUNS]
     trend = trend_of(alike[::-1], _leading(alike, 4)) if len(alike) > 1 else None
@@ -50,7 +51,9 @@ def trends(visit: Reader, name: str = "", last: Literal["10", "30", "100"] = "30
 @router.get("/runs/{name}")
 def overview(visit: Reader, name: str) -> Response:
     run = visit.run(name)
-    return visit.page("overview.html", run=run, worst=list(run.cases(worst_positions(run, _WORST))))
+    worst = list(run.cases(worst_positions(run, _WORST)))
+    corrected = corrected_if_labelled(run, visit.store, visit.settings)
+    return visit.page("overview.html", run=run, worst=worst, corrected=corrected, checks=checks)
 
 
 @router.get("/runs/{name}/slices")

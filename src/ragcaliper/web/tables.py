@@ -1,11 +1,13 @@
 """A table whose filter, order and page are in the URL. `widgets.html` draws it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
 from ragcaliper.web.visit import Visit
+
+T = TypeVar("T")
 
 _MOST_DIGITS = 9
 
@@ -58,6 +60,11 @@ class Table:
         keys = pl.DataFrame({"key": rows[self.key]}).with_row_index().lazy()
         order = keys.sort("key", "index", descending=[self.descending, False], nulls_last=True)
         return rows[order.head(self.offset + self.size).collect()["index"][self.offset :]]
+
+    def pick(self, things: Sequence[T], row_of: Callable[[T], dict[str, object]]) -> list[T]:
+        """As `take`, for objects."""
+        rows = pl.DataFrame(list(map(row_of, things)), infer_schema_length=None).with_row_index("_at")
+        return [things[at] for at in self.take(rows)["_at"]] if things else []
 
     def link(self, **changes: object) -> str:
         """This table's URL with other values, back on its first page unless `page` is among them."""
