@@ -72,7 +72,8 @@ def generate(
 
     protect((corpus, *batch_in), adding.out, batch_out)
     protect((adding.out,), batch_out)
-    options = judging.settings() | {"judge": judging.judge or "local", "max_calls": max_calls, "seed": seed}
+    options = judging.settings()
+    options.update(judge=judging.judge or "local", max_calls=max_calls, seed=seed)
     return adding.deliver(
         generate_gold(
             corpus, adding.out, count, tier=adding.tier, batch_in=batch_in, batch_out=batch_out, **options
@@ -127,7 +128,7 @@ def sample(
         column: FIELD=COLUMN: read a field from a column with an unusual name. May be repeated.
     """
     protect((Path(logs),), adding.out)
-    options = {"seed": seed, "by": ",".join(by) or None} | _columns(column)
+    options: dict[str, Any] = {"seed": seed, "by": ",".join(by) or None, **_columns(column)}
     return adding.deliver(sample_gold(logs, adding.out, count, tier=adding.tier, **options))
 
 

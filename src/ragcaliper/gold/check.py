@@ -57,7 +57,7 @@ class GoldReport:
     def export(self, path: str | Path) -> None:
         """A row for every case: `id`, `problems`, and in the same order their `reasons`."""
         rows = [(name, list(own), list(own.values())) for name, own in self.problems.items()]
-        schema = pl.Schema({"id": pl.String, "problems": pl.List(pl.String), "reasons": pl.List(pl.String)})
+        schema = pl.Schema({"id": pl.String(), "problems": pl.List(pl.String), "reasons": pl.List(pl.String)})
         write_table(pl.DataFrame(rows, schema, orient="row"), Path(path))
 
 

@@ -44,7 +44,7 @@ class Coverage:
         return cls(
             dict(kinds.most_common()),
             [kind for kind, count in kinds.most_common() if count < settings.per_kind],
-            marked(samples, "colloquial").sum() / len(cases) if tagged else None,
+            int(marked(samples, "colloquial").sum()) / len(cases) if tagged else None,
             int(marked(samples, "needs_review").sum()),
         )
 

@@ -40,7 +40,7 @@ def find_evidence(
 
     def best(case: Sample, chunks: Sequence[int]) -> Place | None:
         question, references = Wording(case.question or ""), [Wording(each) for each in case.reference or ()]
-        options = []
+        options, best_topic = [], max((question.share_in(read(chunk)[0]) for chunk in chunks), default=0)
         for rank, chunk in enumerate(chunks):
             whole, pieces = read(chunk)
             held = max((_held(each, whole) for each in references), default=0.0)
@@ -48,7 +48,7 @@ def find_evidence(
             topic = question.share_in(whole)
             near = max((question.share_in(each) for each in quotes), default=0.0)
             place = Place(chunk, [each.text for each in quotes], held > 1 and topic >= _ON_TOPIC)
-            if max(topic, held) > _UNRELATED:
+            if max(topic, held) > _UNRELATED and topic >= best_topic / 2:
                 options.append((held + topic + near / 2 - rank * _RANK_COST, place))
         return max(options, key=lambda option: option[0])[1] if options else None
 

@@ -162,7 +162,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _line_end(lines: Sequence[str]) -> str:
-    return (lines and lines[0][len(lines[0].rstrip("\r\n")) :]) or "\n"
+    return (lines[0][len(lines[0].rstrip("\r\n")) :] if lines else "") or "\n"
 
 
 def _appended(text: str, lines: Sequence[str], end: str) -> str:

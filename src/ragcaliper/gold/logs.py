@@ -40,7 +40,7 @@ def read_log(source: object, settings: Settings) -> Dataset:
     else:
         with Store(settings) as store:
             run = source if isinstance(source, Run) else store.find(str(source))
-            if not (run := run or (source == "traffic" and Traffic(store).run(Filter()))):
+            if not (run := run or (Traffic(store).run(Filter()) if source == "traffic" else None)):
                 raise InputError(tr(f"There is no file or run {source}.", f"找不到文件或评测 {source}。"))
             log = Dataset(run.samples, run.info.title, {}, run.info.data_version)
     if "question" not in log.samples.columns:

@@ -74,8 +74,8 @@ def print_report(report: GoldReport) -> None:
 
 def print_diff(diff: GoldDiff) -> None:
     words = tr("added", "新增"), tr("removed", "删除"), tr("changed", "修改")
-    counts = zip(words, (diff.added, diff.removed, diff.changed), strict=True)
-    _say(f"{diff.old} → {diff.new}  " + _listed(f"{word} {len(own):,}" for word, own in counts), "bold")
+    counts = zip(words, (len(diff.added), len(diff.removed), len(diff.changed)), strict=True)
+    _say(f"{diff.old} → {diff.new}  " + _listed(f"{word} {n:,}" for word, n in counts), "bold")
     rows = [
         (name, f"{words[2]} {column}", " → ".join(plain(as_text(v) or "∅", limit=70).plain for v in values))
         for name, own in diff.changed.items()

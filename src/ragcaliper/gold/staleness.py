@@ -18,13 +18,13 @@ from ragcaliper.gold.wording import Wording
 from ragcaliper.judges.protocol import Judge
 from ragcaliper.language import tr
 from ragcaliper.samples.sample import Sample
-from ragcaliper.text import Word, sentences
+from ragcaliper.text import Word, language_of, sentences
 from ragcaliper.text.script import width
 
 _CANDIDATES, _MOST_OWN = 4, 20
 _NEIGHBOUR = 400
 """How much of the chunks on either side is read, since a boundary may fall in mid-sentence."""
-_SHORTEST_EVIDENCE = 15
+_SHORTEST_EVIDENCE, _BARE_WORDS = 15, 4
 _HOME_BONUS = 0.4
 _GONE, _SAME_SENTENCE, _SMALL_EDIT = 0.3, 0.55, 0.8
 """Shares of an old sentence's words that its successor holds."""
@@ -141,13 +141,24 @@ async def judged_stale(judge: Judge, case: Sample, text: str) -> str | None:
     """Why none of the acceptable references is supported by the text, or None if one is."""
     reason = None
     for reference in case.reference or _evidence(case):
-        claims = (await judge.ground(reference, [text], case.question or "")).claims
-        if not (faults := [claim.text for claim in claims if not claim.supported]):
+        faults = [reference]
+        if not _is_plainly_absent(Wording(reference), Wording(text)):
+            claims = (await judge.ground(reference, [text], case.question or "")).claims
+            faults = [claim.text for claim in claims if not claim.supported]
+        if not faults:
             return None
         reason = reason or tr(
             f"The corpus no longer supports “{faults[0]}”.", f"语料已不再支持“{faults[0]}”。"
         )
     return reason
+
+
+def _is_plainly_absent(reference: Wording, text: Wording) -> bool:
+    """A bare name or number that the text lacks. A judge is at its weakest on so few words."""
+    lacking = reference.missing_from(text)
+    is_bare = len(reference.words) <= min(_BARE_WORDS, 2 * len(lacking))
+    named = language_of(reference.text) == language_of(text.text) and reference.names(lacking)
+    return is_bare and bool(named or any(reference.spelling(word)[0].isdigit() for word in lacking))
 
 
 def _compare(case: Sample, old: Wording, new: Wording) -> tuple[str | None, bool]:

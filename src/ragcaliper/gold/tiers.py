@@ -43,7 +43,7 @@ def stratified(strata: Sequence[Hashable], seed: object = 0) -> list[int]:
     chance, members = random.Random(str(seed)), dict[Hashable, list[int]]()
     for at, stratum in enumerate(strata):
         members.setdefault(stratum, []).append(at)
-    keys = {}
+    keys: dict[int, tuple[bool, float]] = {}
     for own in members.values():
         chance.shuffle(own)
         keys |= {at: (rank > 0, (rank + chance.random()) / len(own)) for rank, at in enumerate(own)}
