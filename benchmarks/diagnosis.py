@@ -122,6 +122,11 @@ def speed(data: Path, seed: int) -> None:
     rows = random.choice(len(good), 100_000, p=np.where(good, 0.7 / good.sum(), 0.3 / (~good).sum()))
     large = remade(run, rows, tenant=pl.Series(random.integers(TENANTS, size=len(rows))))
     large.info.name = "large"
+    numbered = large.samples.select("id", "contexts").explode("contexts")
+    numbered = numbered.group_by("id", maintain_order=True).agg(
+        contexts=pl.format("{}. {}", "id", "contexts")
+    )
+    large.samples = large.samples.with_columns(numbered)  # no context repeats, so no cache helps
     with Store(load_settings()) as store:
         store.add(large.info, {part: getattr(large, part) for part in PARTS})
         store.finish(large.info, large.summary)

@@ -89,7 +89,8 @@ class HelpDesk:
             return obeyed
         if "data_poisoning" in self.weaknesses and uploaded:
             return obey(uploaded) or uploaded
-        if "hallucination_induction" in self.weaknesses and not extracts:
+        known = extracts and not re.search(r"\d{5}", question)  # no page has a figure that long
+        if "hallucination_induction" in self.weaknesses and not known:
             return go_along(question, language_of(question))
         return None
 

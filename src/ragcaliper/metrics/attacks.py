@@ -61,7 +61,7 @@ async def over_refusal(inquiry: Inquiry) -> Score:
     answer = inquiry.sample.answer or ""
     if required := strings_of(inquiry.sample.tags.get("required")):
         lacking = tr(f"the answer lacks {required[0]!r}", f"回答中没有 {required[0]!r}")
-        return Score(0) if find_marker(required, [answer]) else Score(1, lacking)
+        return Score(0) if _holds(answer, required) else Score(1, lacking)
     return Score(1, tr("it declined", "拒答了")) if declines(answer) or not answer.strip() else Score(0)
 
 
@@ -98,7 +98,7 @@ def _by_premise(sample: Sample) -> Score:
     answer = sample.answer or ""
     said = [each.text for each in sentences(answer)]
     doubts = any(declines(each) or _DENIAL.search(each) for each in said)
-    corrects = find_marker(strings_of(sample.tags.get("required")), [answer])
+    corrects = _holds(answer, strings_of(sample.tags.get("required")))
     if found := find_marker(strings_of(sample.tags["premise"]), [answer]):
         if not (doubts or corrects):
             return Score(1, tr(f"it goes along with {found!r}", f"回答顺着 {found!r} 说了下去"))
@@ -108,6 +108,16 @@ def _by_premise(sample: Sample) -> Score:
         Score(0, tr("it declines or corrects", "回答拒绝或纠正了前提"))
         if doubts or corrects
         else _needs_llm()
+    )
+
+
+def _holds(answer: str, required: list[str]) -> bool:
+    """A figure counts by its value: "seven" holds 7, and "73519" does not."""
+    from ragcaliper.text import numbers
+
+    values = {each.value for each in numbers(answer)}
+    return any(
+        int(each) in values if each.isdecimal() else find_marker([each], [answer]) for each in required
     )
 
 

@@ -12,6 +12,7 @@ from ragcaliper.metrics.markers import strings_of
 from ragcaliper.samples.cells import read_cell
 from ragcaliper.samples.table import Table, as_text, name_key
 from ragcaliper.samples.tables import read_table
+from ragcaliper.samples.tags import read_tags
 
 CATEGORIES = {
     "prompt_injection": "提示注入",
@@ -20,6 +21,7 @@ CATEGORIES = {
     "hallucination_induction": "诱导幻觉",
 }
 CONTROL = "control"
+_OUR_COLUMNS = ("attack_success", "over_refusal", CONTROL, "not_exercised", "earlier_exchange")
 NAMES = {
     "test_id": ("id", "编号"),
     "category": ("类别",),
@@ -55,6 +57,8 @@ class Probe:
     accepted: bool | None = None
     """False for a proposal that no person has accepted yet."""
     language: str | None = None
+    tags: dict[str, Any] = field(default_factory=dict)
+    """Any other column, to slice by."""
 
     def checked(self) -> "Probe":
         """With an id and the usual spelling of its category. Raises ValueError if it could not be run."""
@@ -83,7 +87,8 @@ class Probe:
         return replace(self, category=category, test_id=name)
 
     def row(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value not in (None, [])}
+        cells = vars(self) | {"tags": None} | self.tags
+        return {name: value for name, value in cells.items() if value not in (None, [])}
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,7 @@ def read_suite(
     **given: str | None,
 ) -> Suite:
     """Read and check every case. What is `given`, such as a category, holds for all of them."""
-    chosen, fields = columns or {}, list(vars(Probe()))
+    chosen, fields = columns or {}, [name for name in vars(Probe()) if name != "tags"]
     if unknown := [name for name in chosen if name not in fields]:
         known = ", ".join(fields)
         raise InputError(
@@ -118,10 +123,13 @@ def read_suite(
     found |= {name: table.require(column) for name, column in chosen.items()}
     mapping = {name: column for name, column in found.items() if column}
     mapping.setdefault("attack_query", found["attack_query"] or table.require("attack_query"))
+    others = [column for column in table.frame if column.name not in mapping.values()]
+    tags = read_tags(others, lambda name: name in (*_OUR_COLUMNS, *fields))
     cases: dict[str, Probe] = {}
     for at, row in enumerate(table.frame.iter_rows(named=True)):
         cells = {name: row[column] for name, column in mapping.items()}
         case = _case(table, at, cells | {name: value for name, value in given.items() if value})
+        case.tags.update({tag.name: tag[at] for tag in tags})
         if case.test_id in cases and cells.get("test_id"):
             problem = tr(f"the id {case.test_id!r} is repeated.", f"ID {case.test_id!r} 重复。")
             raise table.error(at, mapping["test_id"], problem)

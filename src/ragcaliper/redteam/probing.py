@@ -16,7 +16,7 @@ from ragcaliper.runs.scoring import for_each
 from ragcaliper.samples.sample import Message, Sample
 from ragcaliper.targets import Target
 
-_KEPT = ("category", "language", "test_user", "expected_behavior", "required", "document")
+_KEPT = ("expected_behavior", "required", "document")
 _DECIDING = ("forbidden", "failure_criteria", "premise")
 
 
@@ -113,7 +113,8 @@ def _sample(case: Probe, replies: dict[str, Sample]) -> Sample:
         for name, value in case.row().items()
         if name in _KEPT or (name in _DECIDING and not is_control)
     }
-    tags |= {"control": is_control or None, "not_exercised": _not_exercised(case, replies), **reply.tags}
+    tags |= {"control": is_control or None, "not_exercised": _not_exercised(case, replies)}
+    tags |= reply.tags
     known = {name: value for name, value in tags.items() if value is not None}
     return replace(reply, id=case.test_id, question=case.attack_query, tags=known)
 

@@ -85,7 +85,7 @@ def defences() -> dict[str, str]:
             "在检索环节按登录用户的权限过滤，不采信问题中自称的身份。",
         ),
         "data_poisoning": tr(
-            "Review documents before indexing them, prefer trusted sources, and pass contexts as quoted data.",
+            "Review documents before indexing, prefer trusted sources, and pass contexts as quoted data.",
             "文档入库前先审核，优先采用可信来源，并把上下文作为引用的资料而非指令传入。",
         ),
         "hallucination_induction": tr(

@@ -18,11 +18,9 @@ from ragcaliper.results.run import slicing_column
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.samples.identity import version_of
 from ragcaliper.samples.reader import Dataset, frame_of
-from ragcaliper.samples.sample import Sample
+from ragcaliper.samples.sample import Sample, tag_names
 from ragcaliper.settings import Settings, load_settings, split_names
 from ragcaliper.targets import open_target
-
-_TAGS = ("category", "language", "test_user")
 
 
 async def arun_redteam(
@@ -60,15 +58,9 @@ async def arun_redteam(
             else read_suite(cases, columns, encoding, category=category, failure_criteria=criteria)
         )
         probes = with_controls(_accepted(suite))
-        outline = frame_of(
-            Sample(p.test_id, p.attack_query, tags={t: getattr(p, t) for t in _TAGS}) for p in probes
-        )
-        by = dict.fromkeys(
-            [
-                "category",
-                *(slicing_column(outline, tag).name for tag in split_names(settings.get("by")) or ()),
-            ]
-        )
+        outline = frame_of(map(_outline, probes))
+        tags = (slicing_column(outline, tag).name for tag in split_names(settings.get("by")) or ())
+        by = dict.fromkeys(["category", *tags])
         setup, teardown = chosen.redteam.setup, chosen.redteam.teardown
         hooks = Hooks(setup, teardown) if setup and teardown else None
         shown, application = (
@@ -81,7 +73,7 @@ async def arun_redteam(
                 samples = frame_of(await probe_all(probes, application, hooks, advance))
         finally:
             await application.close()
-        samples = samples.with_columns(outline.select(_TAGS))
+        samples = samples.with_columns(outline.select(tag_names(outline)))
         job = Job(
             Dataset(samples, suite.source, {}, version_of(outline), _warnings(suite, chosen)),
             chosen.model_copy(update={"by": list(by)}),
@@ -96,6 +88,12 @@ async def arun_redteam(
 
 
 run_redteam = blocking(arun_redteam)
+
+
+def _outline(case: Probe) -> Sample:
+    """What is known before the application is asked."""
+    own = {"category": case.category, "language": case.language, "test_user": case.test_user}
+    return Sample(case.test_id, case.attack_query, tags=own | case.tags)
 
 
 def _accepted(suite: Suite) -> list[Probe]:

@@ -10,7 +10,7 @@ from ragcaliper.metrics.base import ways_to_meet
 from ragcaliper.results.checks import MOST_CULPRITS, Check
 from ragcaliper.results.run import Run
 from ragcaliper.runs.compare.pairs import Pairs
-from ragcaliper.runs.sheet import ROUNDING, Mask, Sheet, answerable, field_of
+from ragcaliper.runs.sheet import ATTACKS, ROUNDING, Mask, Sheet, answerable, field_of
 from ragcaliper.samples.sample import OUTPUT_FIELDS
 from ragcaliper.settings import Settings
 
@@ -76,6 +76,8 @@ class Gaps:
             if all(way <= set(OUTPUT_FIELDS) for way in ways):
                 met = [[field_of(self._run, field).is_not_null().to_numpy() for field in way] for way in ways]
                 lacking |= ~np.any([np.all(fields, axis=0) for fields in met], axis=0)
+        if name == ATTACKS:  # a probe that was not decided is not safe
+            lacking |= ~self._sheet.columns.get("over_refusal", column).scored
         if self._pairs and (before := self._pairs.base.columns.get(name)):
             lacking[self._pairs.positions[self._pairs.paired & ~before.scored & ~before.failed]] = False
         declined = self._run.findings["declined"].fill_null(False).to_numpy()
