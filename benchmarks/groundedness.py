@@ -1,6 +1,6 @@
 """`groundedness` against people's labels on the `test` rows, beside word overlap and the stored peers.
 
-python -m benchmarks.groundedness DATA [--sets mtrag wice]
+python -m benchmarks.groundedness DATA [--sets mtrag wice] [--keep FOLDER]
 """
 
 import argparse
@@ -22,14 +22,22 @@ HEADLINE = ("ragtruth_qa", "ragtruth_summary", "ragtruth_data2txt", "citecheck",
 Measure = Callable[[np.ndarray, np.ndarray], float]
 
 
-def judged(rows: list[dict]) -> list[dict]:
-    """The rows with `groundedness` and `claims` from the real command, which sees no label."""
+def judged(rows: list[dict], keep: Path | None = None) -> list[dict]:
+    """The rows with `groundedness` and `claims` from the real command, which sees no label.
+
+    The command's store goes into `keep` if it is given, so that a second call costs nothing.
+    """
     inputs = [{key: row[key] for key in ("question", "contexts", "answer")} for row in rows]
     with tempfile.TemporaryDirectory() as folder:
         source, out = Path(folder, "rows.jsonl"), Path(folder, "out.jsonl")
         source.write_text("".join(json.dumps(each) + "\n" for each in inputs))
         command = ["eval", source, "--metrics", "groundedness", "--out", out, "--json"]
-        subprocess.run([sys.executable, "-m", "ragcaliper", *command], check=True, capture_output=True)
+        subprocess.run(
+            [sys.executable, "-m", "ragcaliper", *command],
+            cwd=keep or folder,
+            check=True,
+            capture_output=True,
+        )
         found = [json.loads(line) for line in out.read_bytes().splitlines()]
     # An answer without claims has no score. It is not flagged, so here it counts as judged faithful.
     return [
@@ -165,10 +173,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="+", default=[*HEADLINE, "expertqa"])
+    parser.add_argument("--keep", type=Path, help="a folder for each set's scored rows, and the judgments")
     options = parser.parse_args()
-    sets = {
-        name: judged(read(options.data / "faithfulness" / f"{name}.jsonl", "test")) for name in options.sets
-    }
+    sets = {}
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+    for name in options.sets:
+        sets[name] = judged(read(options.data / "faithfulness" / f"{name}.jsonl", "test"), options.keep)
+        if options.keep:
+            (options.keep / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in sets[name]))
     accuracy_table(sets)
     span_table(sets)
     if headline := [rows for name, rows in sets.items() if name in HEADLINE]:

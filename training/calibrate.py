@@ -32,9 +32,9 @@ def readings(data: Path, adapter: Path) -> list[Reading]:
     """Read by the same quantised graph that users run."""
     models = shared_models(LocalSettings())
     nli, heads = models.adapted(adapter), load_heads(adapter)
-    return [
-        (item, heads.read(nli, item.pair)) for item in items_of(models, drawn(data, "dev", Random(0), 0.15))
-    ]
+    dice = Random(0)
+    items = items_of(models, drawn(data, "dev", dice, 0.15, last=True), dice)
+    return [(item, heads.read(nli, item.pair)) for item in items]
 
 
 def weakest(found: Sequence[Reading]) -> list[tuple[Example, float]]:

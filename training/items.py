@@ -11,6 +11,7 @@ from ragcaliper.judges.local.models import Models
 from ragcaliper.text import Statement, statements
 from training.examples import Example, Fault, Part, part_of, public, short_references, written
 from training.made import edited_answers, made, paragraphs
+from training.parallel import parallel_examples
 from training.records import record_examples
 from training.roles import role_examples
 
@@ -27,8 +28,8 @@ _DRAWS = {
     "uhgeval_unfaithful": 180,
 }
 """How many examples a round draws from each plentiful source. The other sources are used whole."""
-_SUPPORTED_SHARE = 0.45
-"""Nine in ten of RAGTruth's statements are supported, so a round draws only this share of those."""
+_LAST_DRAWS = _DRAWS | {"made_zh": 750, "made_cross": 1200, "parallel": 2400, "uhgeval_unfaithful": 100}
+"""The last round dwells on answers in another language than their contexts, which are learnt slowest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,8 @@ class Item:
     clauses: list[list[int]]
 
 
-def drawn(data: Path, part: Part, dice: Random, scale: float = 1) -> list[Example]:
+def drawn(data: Path, part: Part, dice: Random, scale: float = 1, last: bool = False) -> list[Example]:
+    draws = _LAST_DRAWS if last else _DRAWS
     labelled = [each for each in (*public(data), *written()) if part_of(each.group) == part]
     # An edit to a sentence about reviews or a long web page is too often harmless.
     editable = [each for each in labelled if each.source not in ("ragtruth_data2txt", "wice")]
@@ -51,17 +53,18 @@ def drawn(data: Path, part: Part, dice: Random, scale: float = 1) -> list[Exampl
         *edited_answers(editable, dice),
         *role_examples(_DRAWS["roles"] // 2 if part == "train" else 0, dice),
         *record_examples(_DRAWS["records"] // 2 if part == "train" else 0, dice),
+        *parallel_examples(draws.get("parallel", 0) // 2, part, dice),
         *(each for each in short_references(data) if part_of(each.group) == part),
     ]
-    examples = [each for each in labelled if each.source not in _DRAWS]
-    for source, count in _DRAWS.items():
+    examples = [each for each in labelled if each.source not in draws]
+    for source, count in draws.items():
         pool = [each for each in labelled + plentiful if each.source == source]
         examples += dice.sample(pool, min(len(pool), round(count * scale)))
     return examples
 
 
-def items_of(models: Models, examples: list[Example], dice: Random | None = None) -> Iterator[Item]:
-    """With `dice`, the supported statements of long answers are thinned out."""
+def items_of(models: Models, examples: list[Example], dice: Random, share: float = 1) -> Iterator[Item]:
+    """Nine in ten of RAGTruth's statements are supported, so training keeps only a `share` of those."""
     pairing, last = None, None
     for example in examples:
         if pairing is None or last != (example.contexts, example.question):
@@ -74,7 +77,7 @@ def items_of(models: Models, examples: list[Example], dice: Random | None = None
         for inquiry in pairing.inquiries(found):
             faults = _faults_in(inquiry.statement, example)
             supported = example.faithful or (bool(example.faults) and not faults)
-            if supported and not _wanted(example, dice):
+            if supported and not _wanted(example, dice, share):
                 continue
             pair = pairing.pair(inquiry, pairing.evidence_for(inquiry))
             positions = token_positions(inquiry.statement, pair)
@@ -85,11 +88,11 @@ def items_of(models: Models, examples: list[Example], dice: Random | None = None
             yield Item(example, pair, supported, contradicted, tokens if known else None, clauses)
 
 
-def _wanted(example: Example, dice: Random | None) -> bool:
+def _wanted(example: Example, dice: Random, share: float) -> bool:
     """Whether to keep a supported statement of this example."""
     if example.source in ("edited", "uhgeval_unfaithful"):
         return False
-    return dice is None or not example.source.startswith("ragtruth") or dice.random() < _SUPPORTED_SHARE
+    return not example.source.startswith("ragtruth") or dice.random() < share
 
 
 def _faults_in(statement: Statement, example: Example) -> list[Fault]:

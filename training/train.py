@@ -22,7 +22,7 @@ from ragcaliper.settings.local import LocalSettings
 from training.items import Item, drawn, items_of
 from training.network import STEP, Network
 
-_RATES = {1: (1.0, 0.8), 2: (0.8, 0.5), 3: (0.5, 0.03)}
+_RATES = {1: (1.0, 0.8), 2: (0.8, 0.5), 3: (0.6, 0.02)}
 """Each round's share of the full learning rate, at its start and its end."""
 _RATE = 7e-4
 _WARM_UP = 40
@@ -72,7 +72,7 @@ class Trainer:
             self._lower.update(zip((keys[at] for at in new), made, strict=True))
         lower = [self._lower[key] for key in keys]
         for key, item in zip(keys, batch, strict=True):
-            if item.example.source.startswith(("made", "roles", "records", "edited")):
+            if item.example.source.startswith(("made", "parallel", "roles", "records", "edited")):
                 self._lower.pop(key, None)  # It will hardly be drawn again.
         losses = []
         for item, support, contradiction, faults in zip(batch, *self.network(pairs, lower), strict=True):
@@ -133,7 +133,9 @@ def main() -> None:
     trainer = Trainer(models.nli.folder, options.work)
     for round_ in options.rounds:
         dice = Random(round_)
-        items = list(items_of(models, drawn(options.data, "train", dice), dice))
+        last = round_ == max(_RATES)
+        examples = drawn(options.data, "train", dice, last=last)
+        items = list(items_of(models, examples, dice, share=0.6 if last else 0.45))
         print(
             f"{round_}: {len(items)} pairs, {sum(len(item.pair.flags) for item in items)} tokens", flush=True
         )

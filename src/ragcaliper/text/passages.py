@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 
 from ragcaliper.text.markup import cells, is_table_rule
+from ragcaliper.text.script import width
 from ragcaliper.text.splitting import Piece, bounded, lines, sentences, sentences_in
 
 _LONGEST = 330
+_LONGEST_LABEL = 60
 _JSON_TOKEN = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')(?P<key>\s*:)?|[{}\[\]]|[^\s,:{}\[\]]+""")
 _JSON_START = re.compile(r"""\s*(?:\[\s*)?\{\s*(["'])[^\n]{0,200}?\1\s*:""")
 _CONSTANTS = {"true": "yes", "false": "no", "null": "unknown", "none": "unknown"}
@@ -30,12 +32,21 @@ def passage_pieces(passage: str) -> list[Piece]:
         if is_table_rule(line):
             continue
         if len(row) == len(header) > 0:
-            text = "; ".join(f"{label.text}: {cell.text}" for label, cell in zip(header, row, strict=True))
-            pieces += _reworded("", text, line.start, line.end)
+            pieces += _row(header, row, line)
         else:
             header = row
             pieces += [part for sentence in sentences_in(line) for part in bounded(sentence, _LONGEST)]
     return pieces
+
+
+def _row(header: list[Piece], row: list[Piece], line: Piece) -> list[Piece]:
+    """A row stays whole. If it is too long, each part opens with the first cell, which names the row."""
+    name, *rest = (f"{label.text}: {cell.text}" for label, cell in zip(header, row, strict=True))
+    whole = "; ".join([name, *rest])
+    if width(whole) <= _LONGEST:
+        return [Piece(whole, line.start, line.end)]
+    labelled = ("", whole) if width(name) > _LONGEST_LABEL else (f"{name}; ", "; ".join(rest))
+    return _reworded(*labelled, line.start, line.end)
 
 
 def _fields(passage: str) -> Iterator[Piece]:
@@ -54,7 +65,7 @@ def _fields(passage: str) -> Iterator[Piece]:
             parent = "" if path[-1].split(" ")[0] in key.split(" ") else path[-1]
             label = " ".join(filter(None, [names[-1] or parent, key]))
             start = token.start() if key_start is None else key_start
-            yield from _reworded(f"{label[:60]}: " if label else "", value, start, token.end())
+            yield from _reworded(f"{label[:_LONGEST_LABEL]}: " if label else "", value, start, token.end())
             # In a list of records, each field needs the name of its record.
             if len(path) > 2 and not names[-1] and _NAMING_KEY.search(key):
                 names[-1] = value

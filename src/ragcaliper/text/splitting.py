@@ -25,6 +25,7 @@ _DEPENDENT = re.compile(
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"\([^()]*\)|（[^（）]*）|“[^“”]*”|「[^「」]*」|《[^《》]*》")
+_ASIDE = re.compile(r"\([^()]{1,60}(?<![.!?])\)|（[^（）]{1,30}(?<![。！？])）")
 _SHORTEST_CLAUSE = 18
 _LONGEST_LINE = 10_000
 """sentencex takes quadratic time on some punctuation, so it gets no more than this at once."""
@@ -72,6 +73,7 @@ def _segmented(line: Piece) -> list[Piece]:
     # The English rules know the abbreviations, and Chinese punctuation too.
     found = sentencex.get_sentence_boundaries("en", line.text.replace("\n", " "))
     ends = {each["end_index"] for each in found if not _LIST_NUMBER.fullmatch(each["text"].strip())}
+    ends -= {at for aside in _ASIDE.finditer(line.text) for at in range(aside.start() + 1, aside.end())}
     return line.cut(ends | {end.end() for end in _MISSED_END.finditer(_unbracketed(line.text))})
 
 

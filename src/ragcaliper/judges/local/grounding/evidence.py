@@ -82,6 +82,7 @@ class Index:
     def query(self, wording: Wording, weight: float = 1) -> Counter[str]:
         """A text's keys, the rarer the heavier."""
         shares: dict[str, float] = {phrase_key(*pair): 0.35 for pair in pairwise(wording.words)}
+        shares |= dict.fromkeys(wording.implied, 0.7)
         for word in wording.words:
             loose, exact = loose_keys(word), exact_keys(word)
             shares |= {key: max(shares.get(key, 0), 0.3 / len(loose)) for key in loose}
@@ -131,6 +132,20 @@ class Index:
             said = {self.excerpts[at].wording.text for at in new}
             held = {at: held[at] for at in gains if self.excerpts[at].wording.text not in said}
         return chosen
+
+    def completion(
+        self, claim: Wording, query: Query, chosen: Sequence[int], cost: Callable[[int], int]
+    ) -> list[int]:
+        """One more excerpt, whatever the budget, if words of the claim are only in those not chosen."""
+        seen = frozenset[str]().union(*(self.excerpts[at].wording.keys for at in chosen))
+        lacking = {key for word in claim.words for key in exact_keys(word)} - seen
+        holders = {at for key in lacking for at in self.holders.get(key, [])[:_SHORTLIST]}
+
+        def worth(at: int) -> float:
+            held = (key for key in query if key in self.excerpts[at].wording.keys)
+            return sum(query[key] * (1 if key in lacking else _FOUND_AGAIN) for key in held) / (60 + cost(at))
+
+        return [max(sorted(holders), key=worth)] if holders else []
 
     def _points_back(self, at: int) -> bool:
         excerpt = self.excerpts[at]

@@ -113,6 +113,7 @@ class Pairing:
     def evidence_for(self, inquiry: Inquiry) -> list[int]:
         everything = range(len(self.index.excerpts))
         chosen = self.index.choose(inquiry.search, min(90 + 5 * len(inquiry.claim.words), 220), self.cost)
+        chosen += self.index.completion(inquiry.claim, inquiry.search.query, chosen, self.cost)
         if len(everything) <= 12 and sum(map(self.cost, everything)) <= _ALL_FITS:
             chosen += [at for at in everything if at not in chosen]
         return chosen

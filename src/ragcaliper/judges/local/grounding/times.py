@@ -1,4 +1,4 @@
-"""Months and times of day, which have many spellings: March is also 3月, and 5 pm is also 17:00."""
+"""Months, days and times of day, which have many spellings: March is also 3月, and 5 pm is also 17:00."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,25 @@ _CLOCK = re.compile(
     r"(?:\s?(?P<half>[ap])\.?m\b)?(?(half)|(?(minute)|(?!)))",
     re.IGNORECASE | re.ASCII,
 )
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_CHINESE_DAYS = "一二三四五六日"
+_DAY = rf"({'|'.join(_DAYS)}|(?<=[周期])[{_CHINESE_DAYS}])"
+_DAY_RANGE = re.compile(rf"{_DAY}s? ?(?:to|through|thru|until|[-–~至到]) ?(?:周|星期)?{_DAY}")
+_WEEK_PARTS = {
+    re.compile(r"\bweekdays?\b|工作日"): range(5),
+    re.compile(r"\bweekends?\b|周末"): range(5, 7),
+    re.compile(r"\b(?:daily|every ?day|(?:seven|7|six|five) days a week)\b|每[天日]|全年无休"): range(7),
+}
+
+
+def days_meant(folded: str) -> Iterator[str]:
+    """The days that "Monday to Friday" or "周末" stands for, since any of them can belie it."""
+    days = {day for part, members in _WEEK_PARTS.items() if part.search(folded) for day in members}
+    for ends in _DAY_RANGE.findall(folded):
+        first, last = (_DAYS.index(end) if end.isascii() else _CHINESE_DAYS.index(end) for end in ends)
+        days.update((first + step) % 7 for step in range((last - first) % 7 + 1))
+    for day in sorted(days):
+        yield from (_DAYS[day], f"周{_CHINESE_DAYS[day]}", f"期{_CHINESE_DAYS[day]}")
 
 
 def clock_times(text: str) -> list[Word]:

@@ -4,12 +4,13 @@ import re
 from functools import cached_property
 from itertools import pairwise
 
-from ragcaliper.judges.local.grounding.times import calendar_keys, clock_times
+from ragcaliper.judges.local.grounding.times import calendar_keys, clock_times, days_meant
 from ragcaliper.text import Word, fold, language_of, words
 from ragcaliper.text.script import HAN
 
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _LATIN_NEIGHBOURS = re.compile(r"\b([a-z]+)(?=[ -]([a-z]+))")
+_HYPHENATED = re.compile(r"\b[a-z]+-[a-z]+\b")
 _LABEL = re.compile(
     r"\b(?:(?:first|second|third|provided|given) passages?|(?:passage"
     r"|document)s? \d(?:,? (?:and )?\d)*\b|passages)"
@@ -39,6 +40,12 @@ class Wording:
         found.update(key for run in _HAN_RUN.findall(folded) for key in (*run, *_bigrams(run)))
         found.update(first + second for first, second in _LATIN_NEIGHBOURS.findall(folded))
         return frozenset(found.union(calendar_keys(folded)))
+
+    @property
+    def implied(self) -> list[str]:
+        """Keys to look for besides its words: WiFi for "Wi-Fi", and Saturday and Sunday for "weekends"."""
+        folded = fold(self.text)
+        return [*(word.replace("-", "") for word in _HYPHENATED.findall(folded)), *days_meant(folded)]
 
 
 def is_chinese(word: Word) -> bool:
