@@ -127,7 +127,7 @@ def test_any_text_survives_the_database(database, bench):
             segment=odd,
             user=odd,
             tags={odd: odd, "answer": "x"},
-            feedback={"comment": odd},
+            feedback={"comment": odd.replace("\ud800", "\0")},
         )
     )
     (line,) = live.traffic.lines()

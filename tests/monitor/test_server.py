@@ -50,7 +50,7 @@ def test_an_instrumented_langchain_application_ends_as_scored_traces(serve, unti
         def _get_relevant_documents(self, query, *, run_manager):
             return [Document(OPENS, id="hours"), Document("仓库早上七点开门。", id="时间")]
 
-    server = serve(monitor={"sample_rate": 1})
+    server = serve(warm=True, monitor={"sample_rate": 1})
     provider, instrumentor = TracerProvider(), LangChainInstrumentor()
     exporter = OTLPSpanExporter(f"{server.url}/v1/traces", compression=Compression.Gzip, timeout=60)
     provider.add_span_processor(BatchSpanProcessor(exporter, max_export_batch_size=5))
@@ -106,6 +106,21 @@ def test_what_cannot_be_read_is_refused_with_its_cause(server):
     }
     assert server.post("/v1/feedback", json={"trace_id": "a", "thumbs": "sideways"}).status_code == 400
     assert server.post("/v1/check", json={"answer": OPENS}).status_code == 400
+
+
+def test_traffic_and_alerts_can_be_read_as_json(server, until):
+    server.post("/v1/samples", json=[sample("a/1", segment="web", feedback="up"), sample("b", FERRY)])
+    until(lambda: server.get("/v1/traffic").json()["summary"]["counts"]["scored"] == 2)
+    assert server.get("/v1/traffic").json()["segments"]["web"]["metrics"]["faithfulness"]["mean"] == 1
+    worst_first = server.get("/v1/traffic/traces", params={"sort": "faithfulness"}).json()
+    assert ([line["id"] for line in worst_first["lines"]], worst_first["total"]) == (["b", "a/1"], 2)
+    assert (
+        server.get("/v1/traffic/traces/a/1").json()["case"]["findings"]["answer"]["claims"][0]["text"]
+        == OPENS
+    )
+    assert [server.get(f"/v1/traffic/traces{end}").status_code for end in ("/c", "?sort=user")] == [404, 400]
+    Alerts(server.store).open("x", "floor", lambda: "Low.")
+    assert server.get("/v1/alerts").json()["alerts"][0]["en"] == "Low."
 
 
 def test_a_full_queue_answers_429(llm, serve):

@@ -45,6 +45,7 @@ traces = Table(
         for name in ("session", "user", "flagged", "state")
     ),
     Index("traces_by_time", "project", "time", "segment", *SORTABLE),
+    Index("traces_by_segment", "project", "segment", "time", *SORTABLE),
     *(Index(f"traces_by_{name}", "project", name, "time", "segment") for name in SORTABLE),
 )
 
@@ -88,6 +89,7 @@ feedback = Table(
     Column("time", Double, nullable=False),
     Column("satisfaction", Double),
     Column("body", Text, nullable=False),
+    Index("feedback_by_time", "project", "time", "satisfaction", "trace_id"),
 )
 
 # Sums over the `step` seconds from `start`. Step 0 is all time.

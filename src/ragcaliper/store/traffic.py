@@ -23,6 +23,7 @@ from ragcaliper.store.schema_monitor import SORTABLE, feedback, storable, trace_
 
 MOST_COUNTED = 10_000
 SEARCH_DEPTH = 20_000
+_MOST_RATED = 5_000
 _CHUNK = 1_000
 
 State = Literal["scored", "skipped", "failed"]
@@ -41,7 +42,7 @@ class Filter:
     state: State | None = None
     flagged: bool = False
     liked: bool | None = None
-    """With feedback above, or below, the middle of its scale."""
+    """With feedback above, or below, the middle of its scale, among the newest 5,000 such."""
     below: dict[str, float] = field(default_factory=dict)
     at_least: dict[str, float] = field(default_factory=dict)
     text: str | None = None
@@ -111,7 +112,9 @@ class Traffic:
         count = sa.select(sa.func.count()).select_from(chosen.limit(MOST_COUNTED).subquery())
         ordered = chosen.order_by(*(key.desc() if descending else key for key in keys))
         with self._store.database.transaction() as connection:
-            numbers = connection.scalars(ordered.offset(min(offset, MOST_COUNTED)).limit(limit)).all()
+            numbers = (
+                connection.scalars(ordered.offset(offset).limit(limit)).all() if offset < MOST_COUNTED else []
+            )
             last = len(numbers) < limit and bool(numbers or not offset)
             total = offset + len(numbers) if last else connection.scalar(count) or 0
         return Page([Line(**fields) for fields in self._rows(numbers)], total)
@@ -172,20 +175,26 @@ class Traffic:
             return connection.execute(query.order_by(traces.c.time, traces.c.number)).all()
 
     def _numbers(self, where: Filter) -> sa.Select[int]:
-        same = {name: getattr(where, name) for name in ("segment", "session", "user", "state")}
+        same = {name: getattr(where, name) for name in ("session", "user", "state")}
+        # An expression has no index, so SQLite takes that of the condition which few traces meet.
+        rare = where.flagged or where.session or where.user or where.state == "failed"
+        segment = traces.c.segment.concat("") if rare else traces.c.segment
         query = sa.select(traces.c.number).where(
             self._mine,
             traces.c.time >= (where.since.timestamp() if where.since else 0),
             *([traces.c.time < where.until.timestamp()] if where.until else []),
             *(traces.c[name] == storable(value) for name, value in same.items() if value is not None),
+            *([] if where.segment is None else [segment == storable(where.segment)]),
             *([traces.c.flagged == sa.true()] if where.flagged else []),
             *(_metric(name) < bound for name, bound in where.below.items()),
             *(_metric(name) >= bound for name, bound in where.at_least.items()),
         )
         if where.liked is not None:
             side = feedback.c.satisfaction > 0.5 if where.liked else feedback.c.satisfaction < 0.5
-            rated = sa.select(feedback.c.trace_id).where(feedback.c.project == self._store.project, side)
-            query = query.where(traces.c.id.in_(rated))
+            said = sa.select(feedback.c.trace_id).where(feedback.c.project == self._store.project, side)
+            newest_said = said.order_by(feedback.c.time.desc()).limit(_MOST_RATED)
+            rated = sa.select(traces.c.number).where(self._mine, traces.c.id.in_(newest_said))
+            query = query.where(traces.c.number.in_(rated.correlate(None)))
         if where.text or where.tags:
             newest = query.order_by(traces.c.time.desc()).limit(SEARCH_DEPTH)
             found = sa.select(trace_bodies.c.trace).where(trace_bodies.c.trace.in_(newest), *_searches(where))

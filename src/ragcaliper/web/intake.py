@@ -45,8 +45,6 @@ class Checks:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    if not hasattr(app.state, "monitor"):
-        prepare(app)
     monitor, checks = app.state.monitor, app.state.checks
     async with monitor.running(score=app.state.settings.monitor.score):
         monitor.repeat("models", checks.warm_up, 5)

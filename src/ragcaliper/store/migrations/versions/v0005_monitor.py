@@ -31,6 +31,7 @@ def upgrade() -> None:
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("project", "trace_id", "user"),
     )
+    op.create_index("feedback_by_time", "feedback", ["project", "time", "satisfaction", "trace_id"])
     op.create_table(
         "monitor_notes",
         sa.Column("project", sa.String(), nullable=False),
@@ -81,6 +82,11 @@ def upgrade() -> None:
     op.create_index("traces_by_groundedness", "traces", ["project", "groundedness", "time", "segment"])
     op.create_index("traces_by_id", "traces", ["project", "id"], unique=True)
     op.create_index("traces_by_refusal_rate", "traces", ["project", "refusal_rate", "time", "segment"])
+    op.create_index(
+        "traces_by_segment",
+        "traces",
+        ["project", "segment", "time", "faithfulness", "groundedness", "answer_relevancy", "refusal_rate"],
+    )
     op.create_index("traces_by_session", "traces", ["project", "session", "time"])
     op.create_index("traces_by_state", "traces", ["project", "state", "time"])
     op.create_index(
