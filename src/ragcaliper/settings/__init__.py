@@ -19,6 +19,7 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.settings.conversations import ConversationSettings
 from ragcaliper.settings.diagnosis import DiagnosisSettings
+from ragcaliper.settings.experiments import ExperimentSettings
 from ragcaliper.settings.gate import GateSettings
 from ragcaliper.settings.gold import GoldSettings, Tier
 from ragcaliper.settings.guard import GuardSettings
@@ -82,6 +83,7 @@ class Settings(BaseSettings):
     gold: GoldSettings = Field(default_factory=GoldSettings)
     review: ReviewSettings = Field(default_factory=ReviewSettings)
     monitor: MonitorSettings = Field(default_factory=MonitorSettings)
+    experiments: ExperimentSettings = Field(default_factory=ExperimentSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
 
     @classmethod

@@ -12,7 +12,13 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ragcaliper.errors import StoreError
 from ragcaliper.language import tr
-from ragcaliper.store import schema_access, schema_diagnosis, schema_monitor, schema_review  # noqa: F401  (its tables join `metadata`)
+from ragcaliper.store import (  # noqa: F401  (their tables join `metadata`)
+    schema_access,
+    schema_diagnosis,
+    schema_experiments,
+    schema_monitor,
+    schema_review,
+)
 from ragcaliper.store.schema import REVISION, metadata
 
 FOLDER = Path(".ragcaliper")
