@@ -1,14 +1,14 @@
 """How well `gold check --train` tells a reworded question from a look-alike.
 
 python -m benchmarks.gold_leaks DATA. gold_questions.jsonl holds a model-written rewording of each question,
-and the edit that makes it ask about another product, name, year or number. The rules were written against
-the `fit` half of the articles, and the questions about customer support.
+and the edit that makes it ask about another product, name, year or number. The `test` rows were written
+after the rules and weights were fixed.
 """
 
 import argparse
 from pathlib import Path
 
-from benchmarks.gold_staleness import SETS, read, split_of
+from benchmarks.gold_staleness import SETS, read
 from ragcaliper import check_gold
 
 
@@ -31,9 +31,11 @@ def rows_of(data: Path, split: str) -> tuple[list[dict], list[str]]:
         if "id" in row:
             source = asked[row["set"], row["id"]]
             row |= source | {"lookalike": applied(source["question"], row["lookalike"])}
-        if split == (split_of(row["title"]) if "id" in row else "fit"):
+        if split == row["split"]:
             rows.append(row)
-    taken = [(row["title"], row["answers"][0]) for row in rows if "id" in row]
+    # XQuAD is parallel, and a translation is no look-alike.
+    ids = {row.get("id") for row in rows}
+    taken = [(each["title"], each["answers"][0]) for each in asked.values() if each["id"] in ids]
     background = [
         each["question"]
         for each in asked.values()

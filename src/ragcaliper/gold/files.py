@@ -30,6 +30,8 @@ def read_gold(source: object, columns: Columns = None, encoding: str | None = No
 
 def existing_cases(path: Path, columns: Columns = None) -> Dataset:
     """As `read_gold`, but a file that is absent or empty has no cases yet."""
+    if path.suffix.lower() != ".xlsx":
+        text_editor(path, "")  # refuses a file that cannot be added to, before any work is done for it
     if path.exists() and path.stat().st_size:
         return read_gold(path, columns)
     return Dataset(pl.DataFrame(schema={"id": pl.String, "question": pl.String}), str(path), {}, "")

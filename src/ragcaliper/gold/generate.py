@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,13 @@ from ragcaliper.gold.orders import PER_CALL, Order, Planner
 from ragcaliper.gold.tiers import add_in_tiers, stratified
 from ragcaliper.gold.twins import find_duplicates
 from ragcaliper.language import tr
+from ragcaliper.llm.access import model_name
 from ragcaliper.llm.batch import Batch, UnansweredError
 from ragcaliper.llm.client import Client
 from ragcaliper.llm.usage import Ledger
 from ragcaliper.runs.batch import write_requests
 from ragcaliper.samples.reader import sample_from
-from ragcaliper.samples.sample import iter_samples
+from ragcaliper.samples.sample import Sample, iter_samples
 from ragcaliper.settings import JudgeName, load_settings
 from ragcaliper.settings.gold import Tier
 
@@ -66,10 +68,12 @@ async def agenerate_gold(
     if batch:
         for path in batch_in:
             batch.read(Path(path))
+    model_name(chosen.llm)  # refused now if there is none
+    cases = list(iter_samples(existing_cases(Path(file), chosen.columns).samples))
     planner = Planner(read_corpus(corpus), chosen.gold, seed)
     async with open_desk(chosen, progress, batch=batch) as desk:
         ledger = desk.panel.session.ledger if desk.panel.session else Ledger(chosen.llm)
-        writer = _Writer(desk, Client(chosen.llm, desk.cache, ledger, batch), ledger, Path(file), tier)
+        writer = _Writer(desk, Client(chosen.llm, desk.cache, ledger, batch), ledger, Path(file), tier, cases)
         try:
             await writer.write(planner, count, max_calls, math.inf if batch else _WAVE)
         finally:
@@ -100,13 +104,19 @@ async def agenerate_gold(
 generate_gold = blocking(agenerate_gold)
 
 
+@dataclass
 class _Writer:
-    def __init__(self, desk: Desk, client: Client, ledger: Ledger, path: Path, tier: Tier | None) -> None:
-        self.client, self.added = client, Added()
-        self._desk, self._ledger, self._path, self._tier = desk, ledger, path, tier
-        self._cases = list(iter_samples(existing_cases(path, desk.settings.columns).samples))
-        self._failures = 0
-        self._waiting = self._stopped = False
+    _desk: Desk
+    client: Client
+    _ledger: Ledger
+    _path: Path
+    _tier: Tier | None
+    _cases: list[Sample]
+    added: Added = field(default_factory=Added)
+    _failures: int = 0
+    _waiting: bool = False
+    """For the replies to a batch."""
+    _stopped: bool = False
 
     def missing(self, count: int) -> int:
         tags = (case.tags for case in self._cases)

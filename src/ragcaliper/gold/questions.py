@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import polars as pl
@@ -60,9 +61,13 @@ class Question(Wording):
         return "negation" if self.negations else "fact"
 
     def only(self, other: "Question") -> list[Word]:
-        """The words that `other` lacks, even mistyped."""
+        """The words that `other` lacks, even mistyped or, in Chinese, taken apart."""
         theirs = [other.spelling(word) for word in other.missing_from(self)]
-        return [w for w in self.missing_from(other) if w.is_number or not _is_typo(self.spelling(w), theirs)]
+
+        def is_there(spelling: str) -> bool:
+            return _is_typo(spelling, theirs) if spelling.isascii() else set(spelling) <= set(other.letters)
+
+        return [w for w in self.missing_from(other) if w.is_number or not is_there(self.spelling(w))]
 
     def overlap(self, other: "Question") -> float:
         apart = len(self.only(other)) + len(other.only(self))
@@ -93,7 +98,13 @@ class Question(Wording):
         asks_else = self.asks_for and other.asks_for and not self.asks_for & other.asks_for
         negated = bool(self.negations) != bool(other.negations)
         renamed = self.names(ours) and other.names(theirs)
+        renamed = renamed or self._has_variant(ours, theirs) or other._has_variant(theirs, ours)
         return bool(asks_else or negated or renamed or self._is_reversed(other))
+
+    def _has_variant(self, ours: list[Word], theirs: list[Word]) -> bool:
+        """Nothing differs but a name that follows a model number, as in "12 Pro"."""
+        before = [first for first, second in pairwise(self.words) if [second] == ours]
+        return not theirs and bool(self.names(ours) and self.figures(before))
 
     def _is_reversed(self, other: "Question") -> bool:
         """From A to B, and from B to A: the same frame with two words swapped."""

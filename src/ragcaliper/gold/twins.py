@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 _EXAMINED = 2
 """Of a question's look-alikes, how many the models see at most."""
 _LEAST_COSINE = 0.6
-_METHOD = 1
+_WEIGHTS = (-16.6, 10.1, 5.9, 0.49, 0.76)
+"""A logistic regression on the `fit` rows of benchmarks/gold_questions.jsonl, and on CMRC's and XQuAD's
+questions about one paragraph: the bias, both cosines, and the weaker and stronger odds of entailment."""
 _RUBRIC = (
     "The two questions ask for the same information, whatever their wording. Give the lowest score if they "
     "differ in a product, name, date, number or condition, or if they call for different answers."
@@ -76,7 +78,7 @@ async def _mean_the_same(desk: Desk, one: Question, other: Question) -> bool:
         return rating.score > 0.5
     local = desk.settings.local
     key = fingerprint(
-        "twins", _METHOD, local.nli_model, dict(desk.panel.embedder.ruler), one.text, other.text
+        "twins", _WEIGHTS, local.nli_model, dict(desk.panel.embedder.ruler), one.text, other.text
     )
     work = partial(on_worker, local.workers or available_cores())
     same: bool = await desk.cache.remember(
@@ -87,8 +89,10 @@ async def _mean_the_same(desk: Desk, one: Question, other: Question) -> bool:
 
 def _imply_each_other(models: "Models", one: Question, other: Question) -> bool:
     """The embeddings of whole questions cannot tell one product from another, but rule many pairs out."""
-    texts = one.text, other.text
-    if any(likeness.cosine(models, *pair) < _LEAST_COSINE for pair in (texts, one.swap(other)) if pair):
+    texts, swapped = (one.text, other.text), one.swap(other)
+    cosine, kin = likeness.cosine(models, *texts), likeness.cosine(models, *swapped) if swapped else 1
+    if min(cosine, kin) < _LEAST_COSINE:
         return False
     odds = (likeness.inference(models, *pair) for pair in (texts, texts[::-1]))
-    return all(entails > max(contradicts, 0) for entails, contradicts in odds)
+    signs = 1, cosine, kin, *sorted(entails - max(contradicts, 0) for entails, contradicts in odds)
+    return sum(weight * sign for weight, sign in zip(_WEIGHTS, signs, strict=True)) > 0
