@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ragcaliper.calibration.fitting import calibrate as calibrate
     from ragcaliper.calibration.stability import check_stability as check_stability
     from ragcaliper.calibration.validity import check_validity as check_validity
+    from ragcaliper.conversations.run import aevaluate_conversations as aevaluate_conversations
+    from ragcaliper.conversations.run import evaluate_conversations as evaluate_conversations
     from ragcaliper.diagnosis.actions import add_action as add_action
     from ragcaliper.diagnosis.actions import list_actions as list_actions
     from ragcaliper.diagnosis.actions import verify_action as verify_action
@@ -23,6 +25,17 @@ if TYPE_CHECKING:
     from ragcaliper.diagnosis.library import overrule as overrule
     from ragcaliper.errors import InputError as InputError
     from ragcaliper.errors import RagcaliperError as RagcaliperError
+    from ragcaliper.experiments.assignment import assign as assign
+    from ragcaliper.experiments.canary import canary_status as canary_status
+    from ragcaliper.experiments.canary import check_canary as check_canary
+    from ragcaliper.experiments.canary import roll_back_canary as roll_back_canary
+    from ragcaliper.experiments.canary import start_canary as start_canary
+    from ragcaliper.experiments.kpi import kpi as kpi
+    from ragcaliper.experiments.plan import plan_experiment as plan_experiment
+    from ragcaliper.experiments.running import analyze_experiment as analyze_experiment
+    from ragcaliper.experiments.running import list_experiments as list_experiments
+    from ragcaliper.experiments.running import start_experiment as start_experiment
+    from ragcaliper.experiments.running import stop_experiment as stop_experiment
     from ragcaliper.gold.check import acheck_gold as acheck_gold
     from ragcaliper.gold.check import check_gold as check_gold
     from ragcaliper.gold.collect import aimport_gold as aimport_gold
@@ -84,26 +97,31 @@ _HOMES = {
     "Result": "runs.result",
     "Sample": "samples.sample",
     "Score": "samples.score",
-    "acheck_gold": "gold.check",
     "accept_variants": "redteam.growing",
+    "acheck_gold": "gold.check",
     "add_action": "diagnosis.actions",
-    "aestimate": "runs.batch",
     "add_incident": "redteam.growing",
+    "aestimate": "runs.batch",
     "aevaluate": "runs.evaluate",
     "aevaluate_batch": "runs.batch",
+    "aevaluate_conversations": "conversations.run",
     "aevaluate_retrieval": "runs.retrieval",
     "agenerate_gold": "gold.generate",
     "agreement": "review.agreement",
     "aimport_gold": "gold.collect",
+    "analyze_experiment": "experiments.running",
     "apairwise": "runs.pairwise",
     "arejudge": "runs.evaluate",
     "arepeat": "runs.repeat",
-    "assign_tiers": "gold.tiers",
     "arun_redteam": "redteam.run",
+    "assign": "experiments.assignment",
+    "assign_tiers": "gold.tiers",
     "bad_cases": "diagnosis.library",
     "calibrate": "calibration.fitting",
+    "canary_status": "experiments.canary",
     "check_alignment": "calibration.alignment",
     "check_bias": "calibration.bias",
+    "check_canary": "experiments.canary",
     "check_drift": "calibration.drift",
     "check_gold": "gold.check",
     "check_satisfaction": "calibration.alignment",
@@ -119,6 +137,7 @@ _HOMES = {
     "estimate": "runs.batch",
     "evaluate": "runs.evaluate",
     "evaluate_batch": "runs.batch",
+    "evaluate_conversations": "conversations.run",
     "evaluate_retrieval": "runs.retrieval",
     "export_queue": "review.exporting",
     "function_metric": "runs.custom",
@@ -127,24 +146,31 @@ _HOMES = {
     "import_gold": "gold.collect",
     "import_labels": "review.importing",
     "judge_health": "calibration.checks",
+    "kpi": "experiments.kpi",
     "labels_to_gold": "review.gold",
     "list_actions": "diagnosis.actions",
+    "list_experiments": "experiments.running",
     "load_queue": "review.queue",
     "load_run": "runs.result",
     "load_traffic": "monitor.views",
     "lock_anchors": "calibration.drift",
     "overrule": "diagnosis.library",
     "pairwise": "runs.pairwise",
+    "plan_experiment": "experiments.plan",
     "promote_case": "gold.tiers",
     "propose_variants": "redteam.growing",
     "rejudge": "runs.evaluate",
     "repeat": "runs.repeat",
     "retire_cases": "gold.tiers",
+    "roll_back_canary": "experiments.canary",
     "rubric": "metrics.rubrics",
-    "sample_gold": "gold.collect",
     "run_redteam": "redteam.run",
+    "sample_gold": "gold.collect",
     "save_baseline": "runs.baseline",
     "serve": "web.server",
+    "start_canary": "experiments.canary",
+    "start_experiment": "experiments.running",
+    "stop_experiment": "experiments.running",
     "trend": "runs.trend",
     "verify_action": "diagnosis.actions",
 }

@@ -24,6 +24,10 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
                 "retrieval:chunks",
                 tr("Show the evidence that a chunking cuts.", "查看分块切开了哪些证据。"),
             ),
+            "conversations": (
+                "conversations:conversations",
+                tr("Score conversations and agents.", "评测多轮对话和智能体。"),
+            ),
             "redteam": (
                 "redteam:app",
                 tr("Test your application's robustness.", "测试应用能否守住指令、权限和事实。"),
@@ -71,6 +75,18 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
             "traffic": (
                 "monitor:traffic",
                 tr("Show or export live traffic, and test alerts.", "查看或导出线上流量，测试告警。"),
+            ),
+            "experiment": (
+                "experiment:app",
+                tr("Plan and analyse A/B experiments.", "规划和分析 A/B 实验。"),
+            ),
+            "canary": (
+                "experiment:canary",
+                tr("Roll a change out in stages.", "分阶段灰度发布，变差即回滚。"),
+            ),
+            "kpi": (
+                "experiment:kpi",
+                tr("Relate scores to product results.", "分析工程指标与产品指标的关系。"),
             ),
             "token": ("serve:token", tr("Manage the server's access tokens.", "管理服务的访问令牌。")),
         },

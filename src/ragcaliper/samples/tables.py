@@ -31,6 +31,7 @@ __all__ = ["SUFFIXES", "Table", "read_pieces", "read_table"]
 _LINES = (".jsonl", ".ndjson")
 _DELIMITED = (".csv", ".tsv", ".txt")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_NARROW_INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32)
 _PARQUET_ROWS = 50_000
 SUFFIXES = (*_LINES, ".json", *_DELIMITED, *_WORKBOOKS, ".parquet")
 
@@ -152,6 +153,15 @@ def _simple(column: pl.Series, source: str, first: int) -> pl.Series:
     """The column as one of the kinds that a Table holds."""
     if column.dtype in (pl.String, pl.Boolean, pl.Int64, pl.Null, TEXTS) or column.is_empty():
         return column
+    if column.dtype == pl.Float64:
+        return column.fill_nan(None)
+    if column.dtype in _NARROW_INTEGERS:
+        return column.cast(pl.Int64)
+    if column.dtype in (pl.Categorical, pl.Enum, pl.Date):
+        return column.cast(pl.String)
+    if isinstance(column.dtype, pl.Datetime):  # as Python writes it
+        text = column.dt.to_string("%Y-%m-%d %H:%M:%S%.6f" + "%:z" * bool(column.dtype.time_zone))
+        return text.str.replace(".000000", "", literal=True).str.strip_suffix(" 00:00:00")
     if column.dtype.is_float():  # by way of text, so that a 32-bit 0.1 stays 0.1
         return column.cast(pl.String).cast(pl.Float64).fill_nan(None)
     parts = []

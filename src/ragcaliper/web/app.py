@@ -22,6 +22,7 @@ ROUTERS = (
     "review",
     "api",
     "intake",
+    "experiments",
     "live_api",
 )
 """The modules of this package that have a `router`."""

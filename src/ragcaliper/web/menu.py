@@ -20,6 +20,7 @@ def menu() -> list[Entry]:
         Entry("/actions", tr("Actions", "改进行动")),
         Entry("/live", tr("Live", "线上流量")),
         Entry("/alerts", tr("Alerts", "告警")),
+        Entry("/experiments", tr("Experiments", "实验")),
         Entry("/review", tr("Review", "人工评审"), ("label", "read")),
         Entry("/judge", tr("Judge", "评审健康度")),
     ]

@@ -1,0 +1,1 @@
+"""Proof from real traffic: A/B experiments, staged rollouts, and the link to product results."""

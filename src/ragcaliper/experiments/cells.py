@@ -1,0 +1,110 @@
+"""Whole columns of an events file as numbers or times."""
+
+import polars as pl
+
+from ragcaliper.experiments.events import DAY
+from ragcaliper.language import tr
+from ragcaliper.samples.cells import number
+from ragcaliper.samples.table import TEXTS, Table, name_key, text_column
+
+EARLIEST = 1e8
+"""A smaller time counts from the start of the experiment, not from 1970."""
+
+_WORDS = dict.fromkeys(("true", "yes", "y", "up", "like", "是", "赞", "满意"), 1.0)
+_WORDS |= dict.fromkeys(("false", "no", "n", "down", "dislike", "否", "踩", "不满意"), 0.0)
+_LARGEST = 1e100
+_STEPS = {"day": DAY, "天": DAY, "week": 7 * DAY, "周": 7 * DAY, "hour": 3600}
+_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %B %Y", "%B %d, %Y", "%d-%B-%Y")
+_CLOCKS = ("T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %H:%M:%S%.f UTC")
+_CLOCKS += ("", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
+
+
+def texts(column: pl.Series) -> pl.Series:
+    """Without outer spaces, and the same for 7 and 7.0."""
+    if column.dtype == TEXTS:
+        return text_column(column.name, column.to_list())
+    text = column.cast(pl.String)
+    if column.dtype == pl.String:
+        return text.str.strip_chars().replace("", None)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+
+
+def holds_numbers(column: pl.Series) -> bool | None:
+    """By most of its first values. None if it has none."""
+    read, unread = 0, 0
+    for cell in texts(column.drop_nulls().head(1000)).drop_nulls():
+        try:
+            read += _number(cell) is not None
+        except ValueError:
+            unread += 1
+    return read >= unread if read or unread else None
+
+
+def numbers(table: Table, name: str) -> pl.Series:
+    """Yes and no are 1 and 0. Anything else that is not a number or a blank is an error."""
+    column = table.frame[name]
+    column = texts(column) if column.dtype == TEXTS else column
+    values = column.cast(pl.Float64, strict=False)
+    odd = column.is_not_null() & ~values.is_between(-_LARGEST, _LARGEST).fill_null(False)
+    if not odd.any():
+        return values
+    column, meanings = column.cast(pl.String), {}
+    for cell in column.filter(odd).unique(maintain_order=True):
+        try:
+            meanings[cell] = _number(cell)
+        except ValueError as error:
+            raise table.error(column.index_of(cell) or 0, name, str(error)) from None
+    return column.replace_strict(meanings, default=values, return_dtype=pl.Float64)
+
+
+def _number(cell: str) -> float | None:
+    value = _WORDS[word] if (word := cell.strip().casefold()) in _WORDS else number(cell)
+    if value and abs(value) > _LARGEST:
+        raise ValueError(tr("this number is too large.", "数值过大。"))
+    return value
+
+
+def seconds(table: Table, name: str) -> pl.Series:
+    """From dates, from Unix times in any unit, or from the number of a day or a week."""
+    if not holds_numbers(table.frame[name].head(20)):
+        return _dates(table, name)
+    values = numbers(table, name)
+    if values.is_between(19_700_101, 21_001_231).all():
+        return _parsed(values.cast(pl.Int64).cast(pl.String), "%Y%m%d")
+    if (values < EARLIEST).all():
+        return values * next((step for word, step in _STEPS.items() if word in name_key(name)), 1)
+    while (values > 1e11).any():
+        values /= 1000
+    return values
+
+
+def _dates(table: Table, name: str) -> pl.Series:
+    text = texts(table.frame[name])
+    times = text.clear(len(text)).cast(pl.Float64)
+    while (left := text.is_not_null() & times.is_null()).any():
+        at = left.index_of(True) or 0
+        if (form := _form(text.slice(at, 1), text.filter(left))) is None:
+            problem = tr(
+                f"{text[at][:40]!r} is not a time, or its day and month could be swapped. "
+                "Write it as 2026-03-01 14:30, or leave times unread with --column time=",
+                f"{text[at][:40]!r} 不是时间，或分不清日和月。"
+                "请写成 2026-03-01 14:30，或用 --column time= 忽略时间列。",
+            )
+            raise table.error(at, name, problem)
+        times = times.fill_null(_parsed(text, form))
+    return times
+
+
+def _form(cell: pl.Series, others: pl.Series) -> str | None:
+    """How `cell` is written. Whether the day or the month comes first must show in some other cell."""
+    for form in (day + clock for day in _DAYS for clock in _CLOCKS):
+        if (_parsed(cell, form) > 0).any():
+            return form
+    forms = (day + clock for day in ("%d/%m/%Y", "%m/%d/%Y") for clock in _CLOCKS)
+    fits = {form: _parsed(others, form).count() for form in forms if (_parsed(cell, form) > 0).any()}
+    best = [form for form, count in fits.items() if count == max(fits.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def _parsed(text: pl.Series, form: str) -> pl.Series:
+    return text.str.to_datetime(form, time_unit="ms", strict=False).dt.epoch("ms") / 1000
