@@ -74,19 +74,27 @@ def test_a_proxy_is_named_in_the_settings(serve):
 
 def test_every_route_asks_for_a_token_and_a_role(serve):
     server = serve()
-    sender, open_to_senders = server.token("app", "send"), set()
+    callers, open_to_all = [server.token(role, role) for role in ("send", "label")], set()
     for route in iter_route_contexts(server.app.routes):
         for method in getattr(route, "methods", None) or ():
             path = re.sub(r"\{.*?\}", "1", route.path)
             if path not in ("/healthz", "/signin"):
                 assert server.request(method, path).status_code == 401, path
-            if server.request(method, path, headers=sender).status_code != 403 and method in (
-                "GET",
-                "DELETE",
-            ):
-                open_to_senders.add(path)
-    assert open_to_senders <= {"/", "/signin", "/docs", "/openapi.json", "/healthz"}
-    assert "/docs" in open_to_senders
+            if all(server.request(method, path, headers=each).status_code != 403 for each in callers):
+                open_to_all.add(path)
+    assert open_to_all == {"/", "/signin", "/signout", "/docs", "/openapi.json", "/healthz"}
+
+
+def test_without_the_database_known_callers_go_on_and_no_others_get_in(serve):
+    server = serve()
+    known, new = server.token("ann", "read"), server.token("bo", "read")
+    assert server.get("/docs", headers=known).status_code == 200
+    with server.store.database.transaction() as connection:
+        connection.exec_driver_sql("DROP TABLE tokens")
+    assert server.get("/docs", headers=known).status_code == 200
+    refused = server.get("/docs", headers=new)
+    assert refused.status_code == 503
+    assert "runs.db" not in refused.text
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def fill(database: Path, gold: Path, port: int | None = None) -> Settings:
     settings = loaded.model_copy(
         update={
             "monitor": MonitorSettings(sample_rate=1, alerts=AlertSettings(silence_minutes=0)),
-            "server": ServerSettings(port=loaded.server.port, gold_file=gold),
+            "server": ServerSettings(host="127.0.0.1", port=loaded.server.port, gold_file=gold),
         }
     )
     with Store(settings) as store:

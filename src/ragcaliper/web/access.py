@@ -4,14 +4,14 @@ import getpass
 import ipaddress
 import socket
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from ragcaliper.errors import InputError
+from ragcaliper.errors import InputError, StoreError
 from ragcaliper.language import tr
 from ragcaliper.settings.server import ServerSettings
 from ragcaliper.store.tokens import Caller, Tokens
@@ -39,7 +39,7 @@ class Access:
         if self._outward:
             self._names |= {socket.gethostname().lower(), settings.host.lower()}
         self._owner = Caller(_user_name(), ("admin",))
-        self._known: dict[str, Caller] = {}
+        self._known: dict[str, tuple[Caller, float]] = {}
         self._asked = time.monotonic()
 
     def check(self, request: Request) -> None:
@@ -64,18 +64,28 @@ class Access:
             )
 
     async def caller(self, request: Request) -> Caller | None:
-        if time.monotonic() - self._asked >= TRUST_SECONDS:
-            self.locked = self.locked or bool(await run_in_threadpool(self.tokens.all))
-            self._known, self._asked = {}, time.monotonic()
+        """While the database is away, what it last said holds, so that live checks go on."""
+        now = time.monotonic()
+        if not self.locked and now - self._asked >= TRUST_SECONDS:
+            self._asked = now
+            with suppress(StoreError):
+                if await run_in_threadpool(self.tokens.all):
+                    self.locked = True
         if not self.locked:
             return self._owner
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         secret = token.strip() if scheme.lower() == "bearer" else request.cookies.get(cookie_name(request))
         if not secret:
             return None
-        caller = self._known.get(secret) or await run_in_threadpool(self.tokens.holder, secret)
+        caller, asked = self._known.get(secret, (None, now))
+        if caller and now - asked < TRUST_SECONDS:
+            return caller
+        with suppress(StoreError) if caller else nullcontext():
+            caller = await run_in_threadpool(self.tokens.holder, secret)
         if caller:
-            self._known[secret] = caller
+            self._known[secret] = caller, now
+        else:
+            self._known.pop(secret, None)
         return caller
 
     def sign_out(self, secret: str) -> None:

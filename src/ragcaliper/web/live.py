@@ -70,7 +70,11 @@ def traces(
     table = Table(
         visit, [*columns, *(Column(metric_title(name), name, True) for name in SORTABLE)], sort="-time"
     )
-    texts = {"segment": segment or None, "session": session or None, "text": table.search or None}
+    texts: dict[str, Any] = {
+        "segment": segment or None,
+        "session": session or None,
+        "text": table.search or None,
+    }
     page = Traffic(visit.store).page(
         Filter(since=None if session else since, **texts, **_SHOWN.get(show, {})),
         sort=table.key,
@@ -79,9 +83,9 @@ def traces(
         limit=table.size,
     )
     table.total, table.more = page.total, page.total >= MOST_COUNTED
-    chosen = {"period": period, "segment": segment, "show": show, "session": session}
-    known = {"rulers": rollups.rulers, "segments": rollups.segments(since), "depth": SEARCH_DEPTH}
-    return visit.page("traces.html", table=table, lines=page.lines, **chosen, **known)
+    chosen: dict[str, Any] = {"period": period, "segment": segment, "show": show, "session": session}
+    chosen |= {"rulers": rollups.rulers, "segments": rollups.segments(since), "depth": SEARCH_DEPTH}
+    return visit.page("traces.html", table=table, lines=page.lines, **chosen)
 
 
 @router.get("/live/trace")

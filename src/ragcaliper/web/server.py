@@ -26,7 +26,7 @@ class Server(uvicorn.Server):
         try:
             self._socket = socket.create_server((host, port), family=family)
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else str(error)
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
             raise InputError(
                 tr(
                     f"Cannot listen on {host}:{port}: {cause}. --host and --port name another place.",
