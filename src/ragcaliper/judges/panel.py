@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ragcaliper.judges.local.hosts import Host
     from ragcaliper.llm.batch import Batch
     from ragcaliper.llm.endpoint import Connect
+    from ragcaliper.llm.usage import Ledger
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ def open_panel(
     batch: "Batch | None" = None,
     embedder: Embedder | None = None,
     connect: "Connect | None" = None,
+    ledger: "Ledger | None" = None,
 ) -> Panel:
     """With a `batch`, the chat models are not called. An `embedder` replaces the one in the settings.
 
-    `connect` reaches a model in another way than by its address.
+    `connect` reaches a model in another way than by its address. Panels with one `ledger` share a budget.
     """
     from ragcaliper.judges.local import LocalJudge
 
@@ -62,6 +64,7 @@ def open_panel(
     from ragcaliper.judges.llm.session import Session
 
     session = Session(settings.llm, cache, batch, connect)
+    session.ledger = ledger or session.ledger
     embedder = embedder or session.embedder() or local.embedder
     judge: Judge = local if settings.judge == "local" else session.judge(embedder)
     if settings.judge == "cascade":

@@ -14,6 +14,7 @@ from ragcaliper.metrics import (
     consistency,
     correctness,
     coverage,
+    dialogue,
     generation,
     ranking,
     rubrics,
@@ -37,6 +38,7 @@ _FIXED: tuple[Metric, ...] = (
     citations.structured_consistency,
     consistency.self_consistency,
     rubrics.answer_review,
+    *dialogue.METRICS,
     generation.refusal_rate,
     generation.latency,
 )

@@ -29,17 +29,24 @@ _MOST_SLICES = 30
 _LONGEST_ANSWER = 600
 
 
-def print_run(run: Run) -> None:
+def summary_blocks(run: Run, *, terse: bool = False) -> list[RenderableType]:
+    """`terse` leaves out the distributions, and slices by a tag that has one value."""
+    spread = not terse and any(each.scored for each in run.summary.metrics.values())
     blocks: list[RenderableType] = [
         Text.assemble(plain(run.info.title, "bold"), "  ", plain(wording.about(run.info), "dim")),
         _means(run),
-        *([_distributions(run)] if any(each.scored for each in run.summary.metrics.values()) else []),
-        *(_slices(run, tag) for tag in run.info.by),
+        *([_distributions(run)] if spread else []),
+        *(_slices(run, tag) for tag in run.info.by if not terse or run.outline[tag].n_unique() > 1),
     ]
     if said := wording.remarks(run):
         blocks.append(Group(*(plain(words, TONES[tone], limit=400) for words, tone in said)))
     if "calls" in run.info.usage:
         blocks.append(plain(usage_in_words(run.info.usage), "dim"))
+    return blocks
+
+
+def print_run(run: Run) -> None:
+    blocks = summary_blocks(run)
     if worst := cases.worst_positions(run, _WORST):
         key = tr("; words at fault are in « »", "（« » 内为有问题的词句）") if run.summary.refusals else ""
         blocks.append(Text(tr("Worst samples", "最差的样本") + key, "bold"))

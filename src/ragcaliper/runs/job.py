@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,7 +16,7 @@ from ragcaliper.metrics import catalog
 from ragcaliper.metrics.base import ColumnMetric, Metric, SampleMetric, in_words
 from ragcaliper.report.progress import Progress
 from ragcaliper.results.info import RunInfo
-from ragcaliper.results.run import Part, slicing_column
+from ragcaliper.results.run import Part, Run, slicing_column
 from ragcaliper.results.summary import summarize
 from ragcaliper.runs.asking import Answers, answers_to_resume, ask_all
 from ragcaliper.runs.result import Result
@@ -58,6 +58,19 @@ class Job:
     """Makes the judge and the embedder, where those that the settings name will not do."""
     progress: Progress = field(default_factory=Progress)
 
+    def choose(self, dataset: Dataset, fields: Set[str]) -> list[Metric]:
+        return catalog.choose(self.metrics, fields, self.settings, dataset.batches())
+
+    async def ask(self, answers: Answers, keep: Callable[[Answers], None]) -> pl.DataFrame:
+        """The samples with the target's output."""
+        assert self.target
+        advance = self.progress.stage(tr("Asking", "正在提问"), self.dataset.samples.height)
+        return await ask_all(self.target, self.dataset.samples, answers, keep, advance)
+
+    async def examine(self, run: Run, scorer: Scorer) -> pl.DataFrame | None:
+        """New findings for the scored run, from a workflow that needs the target or the judge once more."""
+        return None
+
 
 async def run_job(job: Job) -> Result:
     """Carry out a job. A judge or an application that fails gives failed scores, not an exception."""
@@ -65,7 +78,7 @@ async def run_job(job: Job) -> Result:
     async with AsyncExitStack() as stack:
         if job.target:
             stack.push_async_callback(job.target.close)
-        metrics = _choose(job, dataset, OUTPUT_FIELDS if job.target else ())
+        metrics = job.choose(dataset, _fields(dataset).union(OUTPUT_FIELDS if job.target else ()))
         info = _describe(job)
         store = stack.enter_context(Store(job.settings))
         answers = _resumed(job, store, info)
@@ -79,25 +92,22 @@ async def run_job(job: Job) -> Result:
         stack.enter_context(job.progress.of(info))
         if job.target:
             store.add_answers(info.id, answers)
-            advance = job.progress.stage(tr("Asking", "正在提问"), info.samples)
-            samples = await ask_all(
-                job.target, dataset.samples, answers, partial(store.add_answers, info.id), advance
-            )
+            samples = await job.ask(answers, partial(store.add_answers, info.id))
+            info.samples = samples.height
             store.write(info, 0, {"samples": samples})
             dataset = replace(dataset, samples=samples)
-            metrics = list(job.metrics) or _choose(job, dataset)
+            metrics = metrics if job.metrics else job.choose(dataset, _fields(dataset))
 
         scorer = Scorer(metrics, panel, job.progress.stage(tr("Scoring", "正在打分"), info.samples))
         parts = await _score(scorer, dataset, store, info)
+        if (findings := await job.examine(Run(info, parts.get), scorer)) is not None:
+            parts["findings"], info.usage = findings, panel.usage() if panel else {}
+            store.write(info, 0, {"findings": findings})
         info.warnings += _warnings(scorer, dataset)
         info.status, info.seconds = "finished", time.monotonic() - started
         summary = summarize(info.metrics, dataset.samples, parts["scores"], parts["findings"]["declined"])
         store.finish(info, summary)
     return Result(info, StoredParts(store.database, info.id) if dataset.spool else parts.get, summary)
-
-
-def _choose(job: Job, dataset: Dataset, expected: Sequence[str] = ()) -> list[Metric]:
-    return catalog.choose(job.metrics, _fields(dataset) | set(expected), job.settings, dataset.batches())
 
 
 async def _score(scorer: Scorer, dataset: Dataset, store: Store, info: RunInfo) -> dict[Part, pl.DataFrame]:

@@ -137,10 +137,31 @@ def _declined(run: Run) -> pl.Series:
     return judged.fill_null(answers.is_in([answer for answer in unread if declines(answer)]))
 
 
+def _as_scripted(gold: pl.DataFrame, run: Run) -> pl.DataFrame:
+    """Earlier replies are output, as is all that a simulated user says. A script's expectations are gold."""
+    scripted = pl.lit(run.samples["simulated"].is_null() if "simulated" in run.samples.columns else True)
+    asked = pl.col("history").list.filter(pl.element().struct.field("role") == "user")
+    expected = (
+        "expected_tool_calls",
+        "must_mention",
+        "must_not_contradict",
+        "refers_to",
+        "goal",
+        "done_when",
+    )
+    return gold.with_columns(
+        pl.when(scripted).then(pl.col("question")).alias("question"),
+        pl.when(scripted).then(asked).alias("history"),
+        *(field_of(run, name) for name in expected),
+    )
+
+
 def _gold_hashes(run: Run) -> pl.Series:
     """The order of relevant ids does not count, nor whether a default is spelt out."""
     names = ("question", "history", "reference", "evidence", "answerable", "relevant_ids", "relevant_grades")
     gold = pl.DataFrame([field_of(run, name) for name in names])
+    if run.info.kind == "conversations":
+        gold = _as_scripted(gold, run)
     ids, grades = pl.col("relevant_ids"), pl.col("relevant_grades")
     if gold["relevant_grades"].count():
         graded = (grades.list.min() != 1) | (grades.list.max() != 1)

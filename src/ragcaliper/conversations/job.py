@@ -1,0 +1,110 @@
+"""A run of conversations. It is an ordinary job that asks in order, and ends by looking for causes."""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from ragcaliper.conversations.blame import Replay, ablate, exchanges, replays
+from ragcaliper.conversations.conversation import Conversation
+from ragcaliper.conversations.crew import Crew
+from ragcaliper.conversations.playing import play
+from ragcaliper.errors import JudgmentError
+from ragcaliper.language import tr
+from ragcaliper.metrics import catalog, citations, correctness, dialogue, generation
+from ragcaliper.metrics.base import Metric
+from ragcaliper.metrics.dialogue.exchange import turn_of
+from ragcaliper.results.run import Run
+from ragcaliper.runs.asking import Answers
+from ragcaliper.runs.job import Job
+from ragcaliper.runs.scoring import Scorer, for_each
+from ragcaliper.samples.reader import Dataset, frame_of
+from ragcaliper.samples.sample import Sample
+from ragcaliper.settings import Settings
+
+if TYPE_CHECKING:
+    from ragcaliper.conversations.attention import Tracer
+
+_OF_A_TURN = (generation.faithfulness, generation.answer_relevancy, correctness.answer_correctness)
+_OF_CITATIONS = (citations.citation_precision, citations.citation_recall)
+
+
+def samples_of(conversations: Iterable[Conversation], settings: Settings) -> pl.DataFrame:
+    return frame_of(sample for each in conversations for sample in each.samples(settings.conversations))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConversationJob(Job):
+    conversations: Sequence[Conversation]
+    crew: Crew
+    ablation: bool = False
+    tracer: "Tracer | None" = None
+
+    def choose(self, dataset: Dataset, fields: Set[str]) -> list[Metric]:
+        cites = citations.in_use(dataset.samples)
+        usual = (*_OF_A_TURN, *(_OF_CITATIONS if cites else ()), *dialogue.METRICS)
+        possible = [each for each in usual if not each.lacks(fields)]
+        return list(map(self.crew.assign, catalog.choose(self.metrics or possible, fields, self.settings)))
+
+    async def ask(self, answers: Answers, keep: Callable[[Answers], None]) -> pl.DataFrame:
+        """A conversation is kept whole or not at all, as an application may forget half of one."""
+        assert self.target
+        target, most = self.target, self.settings.conversations.max_turns
+        advance = self.progress.stage(tr("Talking", "正在对话"), len(self.conversations))
+
+        async def talk(at: int) -> None:
+            if at not in answers:
+                turns = await play(self.conversations[at], target, self.crew.user, most)
+                answers[at] = {"turns": [asdict(turn) for turn in turns]}
+                if not turns[-1].target_error:
+                    keep({at: answers[at]})
+            advance(1)
+
+        await for_each(range(len(self.conversations)), talk, target.width)
+        played = (
+            Conversation(
+                each.session, [Sample(**turn) for turn in answers[at]["turns"]], each.task, each.scenario
+            )
+            for at, each in enumerate(self.conversations)
+        )
+        return samples_of(played, self.settings)
+
+    async def examine(self, run: Run, scorer: Scorer) -> pl.DataFrame | None:
+        """Add `ablation` and `attention` to the findings of each conversation's first bad turn."""
+        if not (self.ablation or self.tracer):
+            return None
+        details, one_model = run.findings["details"].to_list(), asyncio.Lock()
+        broken = [
+            each for each in replays(run) if each.blamed and exchanges(each.blamed.sample.history or ())
+        ]
+        advance = self.progress.stage(tr("Looking for causes", "正在追查原因"), len(broken))
+
+        async def examine_one(replay: Replay) -> None:
+            case = replay.blamed
+            assert case
+            failed = [each for each in scorer.metrics if each.name in replay.faults[turn_of(case.sample)]]
+            failed = [each for each in failed if each.name != "task_completion"]
+            if self.ablation and self.target and failed:
+                found = await ablate(
+                    case.sample, self.target, Scorer(failed, scorer.panel), self.settings.conversations
+                )
+                case.findings["ablation"] = asdict(found)
+            if self.tracer:
+                try:
+                    async with one_model:
+                        case.findings["attention"] = await asyncio.to_thread(self.tracer.shares, case.sample)
+                except JudgmentError as error:
+                    run.info.warnings.append(
+                        tr(
+                            f"No attention for {case.sample.id}: {error}.",
+                            f"{case.sample.id} 无法追踪注意力：{error}。",
+                        )
+                    )
+            details[case.position] = json.dumps(case.findings, ensure_ascii=False)
+            advance(1)
+
+        await for_each(broken, examine_one, self.target.width if self.target else 1)
+        return run.findings.with_columns(details=pl.Series(details))

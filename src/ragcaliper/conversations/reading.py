@@ -1,0 +1,189 @@
+"""Conversations from a file or from rows: a row for each conversation, each message, or each reply."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import polars as pl
+
+from ragcaliper.conversations.conversation import Conversation
+from ragcaliper.conversations.messages import MOST_MESSAGES, turns_of
+from ragcaliper.errors import InputError
+from ragcaliper.judges.cache import fingerprint
+from ragcaliper.language import tr
+from ragcaliper.metrics.dialogue.exchange import messages_of
+from ragcaliper.runs.sheet import field_of
+from ragcaliper.samples.aliases import KNOWN_NAMES
+from ragcaliper.samples.literals import parse_literal
+from ragcaliper.samples.reader import read_samples, sample_from
+from ragcaliper.samples.sample import Sample, iter_samples
+from ragcaliper.samples.table import Table
+from ragcaliper.samples.tables import read_table
+from ragcaliper.samples.tags import read_tags
+from ragcaliper.settings import Settings
+from ragcaliper.store import Store
+from ragcaliper.store.traffic import Filter, Traffic
+
+_COLUMNS = {
+    "turns": ("turns", "messages", "conversation", "conversations", "对话"),
+    "session": ("session_id", "session", "conversation_id", "conversation_name", "会话ID", "id", "name"),
+    "user": ("user", "user_id"),
+    "goal": ("goal", "task", "expected_outcome", "instruction", "目标"),
+    "done_when": ("done_when", "expected_outputs"),
+    "expected_tool_calls": ("expected_tool_calls", "expected_tools", "reference_tool_calls"),
+    "scenario": ("scenario", "场景"),
+    "persona": ("persona", "user_description"),
+    "simulate": ("simulate",),
+}
+_MOST_TRACES = 50_000
+_ROLE = ("role", "角色")
+_TASK = ("user", "goal", "done_when", "expected_tool_calls")
+_EXPECTED = {*KNOWN_NAMES, *_ROLE, "content", *(name for names in _COLUMNS.values() for name in names)}
+
+
+def read_conversations(
+    source: object, *, played: bool, encoding: str | None = None
+) -> tuple[Table, list[Conversation]]:
+    """Check all of it. With `played`, a target will give the replies."""
+    table = read_table(source, encoding=encoding, expect=_EXPECTED)
+    columns = {key: name for key, names in _COLUMNS.items() if (name := table.find(*names))}
+    if table.find(*_ROLE) and "turns" not in columns:
+        scripts = _grouped(table)
+    elif "turns" in columns or (columns.keys() & {"goal", "scenario"} and not table.find("question")):
+        scripts = _scripts(table, columns)
+    else:
+        return table, _of_samples(table, source, encoding, played)
+    found: dict[str, Conversation] = {}
+    for index, script in scripts:
+        try:
+            conversation = _conversation(script, played, found)
+        except InputError as error:
+            raise table.error(index, None, f"{script.get('session') or ''} {error}".strip()) from None
+        found[conversation.session] = conversation
+    return table, list(found.values())
+
+
+def recent_traces(settings: Settings, days: float) -> pl.DataFrame:
+    """The stored traces that are turns of a conversation, oldest first."""
+    with Store(settings) as store:
+        run = Traffic(store).run(
+            Filter(since=datetime.now(UTC) - timedelta(days=min(days, 36_500))), _MOST_TRACES
+        )
+    turns = run.samples.filter(
+        *(field_of(run, name).is_not_null() for name in ("session", "question", "answer"))
+    )
+    if turns.is_empty():
+        raise InputError(
+            tr(
+                "No trace has a session id, a question and an answer. Set session.id on the spans.",
+                "没有同时带有会话 ID、问题和回答的链路。请在 span 上设置 session.id。",
+            )
+        )
+    return turns
+
+
+def _scripts(table: Table, columns: Mapping[str, str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    others = [column for column in table.frame if column.name not in columns.values()]
+    tags = read_tags(others, lambda _: False)
+    rows = [{key: row[name] for key, name in columns.items()} for row in table.frame.iter_rows(named=True)]
+    for row in rows:
+        if isinstance(text := row.get("turns"), str) and (parsed := parse_literal(text)) is not None:
+            row["turns"] = parsed
+    if all(isinstance(row.get("turns"), dict) for row in rows):  # {"messages": […]} reads as a column
+        rows = [{"turns": [row["turns"] for row in rows]}]
+    for index, row in enumerate(rows):
+        yield index, row | {"tags": {tag.name: tag[index] for tag in tags}}
+
+
+def _grouped(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A row for each message, in order."""
+    column = table.find(*_COLUMNS["session"][:-2])
+    sessions = table.frame[column].forward_fill() if column else [None] * table.frame.height
+    scripts: dict[Any, tuple[int, dict[str, Any]]] = {}
+    for index, (session, row) in enumerate(zip(sessions, table.frame.iter_rows(named=True), strict=True)):
+        scripts.setdefault(session, (index, {"session": session, "turns": []}))[1]["turns"].append(row)
+    return iter(scripts.values())
+
+
+def _conversation(script: Mapping[str, Any], played: bool, taken: Mapping[str, Conversation]) -> Conversation:
+    task = replace(
+        sample_from({key: script.get(key) for key in (*_TASK, "session")}), tags=script.get("tags", {})
+    )
+    messages = script.get("turns") or []
+    if not isinstance(messages, list):
+        raise InputError(
+            tr("turns must be a list of {role, content}.", "turns 应是由 {role, content} 组成的列表。")
+        )
+    told = {"goal": task.goal, "scenario": script.get("scenario"), "persona": script.get("persona")}
+    scenario = {key: str(text) for key, text in told.items() if text}
+    simulated = played and bool(scenario) and (not messages or str(script.get("simulate")).lower() == "true")
+    turns = turns_of(messages, played=played) if messages else []
+    if not turns and not simulated:
+        raise InputError(
+            tr(
+                "it has no reply to score. A script, or a goal for a simulated user, needs --target.",
+                "没有可评分的回复。脚本或模拟用户的目标须配合 --target 使用。",
+            )
+        )
+    if task.session in taken:
+        raise InputError(tr("is also the session_id of an earlier row.", "与前面某一行的 session_id 重复。"))
+    session = task.session or _made_up([turn.question for turn in turns] or scenario, taken)
+    return Conversation(session, turns, _with_own(task, turns), scenario if simulated else None)
+
+
+def _of_samples(table: Table, source: object, encoding: str | None, played: bool) -> list[Conversation]:
+    """A row for each reply, as traces and our own exports have. `turn` orders them, where it is a number."""
+    named = table.find(*_COLUMNS["session"][:-2])
+    again = source if isinstance(source, str) or hasattr(source, "__fspath__") else table.frame
+    dataset = read_samples(
+        again, columns={"session": named} if named else None, encoding=encoding, with_target=played
+    )
+    groups: dict[str, list[Sample]] = defaultdict(list)
+    for index, sample in enumerate(iter_samples(dataset.samples)):
+        if not sample.question or not (played or sample.answer is not None or sample.target_error):
+            problem = tr(
+                "a turn needs a question, and an answer or --target.",
+                "每一轮都须有问题，以及回答或 --target。",
+            )
+            raise table.error(index, None, problem)
+        groups[sample.session or sample.id].append(sample)
+    if not named and "history" not in dataset.samples.columns:
+        table.require("turns")
+    return [_chained(session, samples) for session, samples in groups.items()]
+
+
+def _chained(session: str, samples: Sequence[Sample]) -> Conversation:
+    if 2 * len(samples) > MOST_MESSAGES:
+        raise InputError(
+            tr(
+                f"{session} has over {MOST_MESSAGES:,} turns, the limit.",
+                f"{session} 超过了 {MOST_MESSAGES:,} 轮的上限。",
+            )
+        )
+    if all(isinstance(each.tags.get("turn"), int) for each in samples):
+        samples = sorted(samples, key=lambda each: each.tags["turn"])
+    turns = [samples[0]]
+    for sample in samples[1:]:
+        turns.append(replace(sample, history=messages_of(turns[-1])))
+    return Conversation(session, turns, _with_own(Sample(), turns))
+
+
+def _with_own(task: Sample, turns: Sequence[Sample]) -> Sample:
+    """The task, with what its turns say of it."""
+    listed = [each.expected_tool_calls for each in (*turns, task) if each.expected_tool_calls is not None]
+    return replace(
+        task,
+        goal=next((each.goal for each in (task, *turns) if each.goal), None),
+        done_when=[text for each in (*turns, task) for text in each.done_when or ()] or None,
+        expected_tool_calls=[call for calls in listed for call in calls] if listed else None,
+    )
+
+
+def _made_up(content: object, taken: Mapping[str, Conversation]) -> str:
+    """The same in every run of the file."""
+    name = fingerprint(content)[:12]
+    return next(
+        each for each in (name, *(f"{name}-{n}" for n in range(2, len(taken) + 3))) if each not in taken
+    )

@@ -1,0 +1,186 @@
+"""Whether two statements speak of one thing and differ in one point.
+
+An NLI model calls "Pro costs $10" a contradiction of "Basic costs $5", and a long conversation holds hundreds
+of such pairs. So it reads only the pairs that pass these rules.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from ragcaliper.judges.local.asking import asks_for
+from ragcaliper.judges.local.likeness import share
+from ragcaliper.metrics.dialogue.record import Said
+from ragcaliper.metrics.dialogue.wording import (
+    NOT,
+    Terms,
+    content,
+    denied,
+    names_in,
+    numbers_in,
+    replacements,
+    telling,
+)
+from ragcaliper.text import fold
+from ragcaliper.text.follow_ups import is_elliptical
+
+_ASKS_FOR_MORE = re.compile(r"\b(?:other|another|else|more|next)\b|还有|其他|别的|另")
+
+
+class Run(NamedTuple):
+    """Terms in a row that the other statement lacks, and the term that follows them."""
+
+    terms: Terms
+    after: str | None
+
+
+@dataclass(frozen=True)
+class Dispute:
+    cover: float
+    """The share of the later statement, its value aside, that the earlier one speaks of."""
+    value: Terms
+    """What the later one puts in the disputed place, or what just one of them denies."""
+    plain: bool
+    """The wording alone shows the conflict, so the judge need only find the later one unsupported."""
+
+
+def other_subject(words: Sequence[str], new: Said, old: Said) -> bool:
+    """Whether `words`, a part of the later statement, are about something that the earlier one is not."""
+    prompt = frozenset(content(new.prompt))
+    ours, theirs = telling(prompt) - old.known, telling(old.asked) - new.known
+    if telling(new.subject) - old.known:
+        return True
+    if not names_in(ours) and not (ours and (numbers_in(theirs) or is_elliptical(new.prompt))):
+        return False  # "Is it 3 years?" asks about a value, and names no other thing
+    if not ours.isdisjoint(words) or is_elliptical(new.prompt):
+        return True
+    parallel = not prompt.isdisjoint(old.asked)
+    if not theirs:
+        return parallel and new.is_bare and new.prompt == new.question and asks_for(new.prompt) != "yes or no"
+    return len(names_in(old.stated.intersection(words))) < (4 if parallel else 2)
+
+
+def dispute(words: Sequence[str], new: Said, old: Said) -> Dispute | None:
+    """`words` are those of `new`, or of one of its phrases."""
+    if old.known.isdisjoint(words) and not (new.is_bare and new.asked & old.asked):
+        return None
+    pair = _Pair(words, new, old)
+    if not (pair.near_copy or old.is_personal) and other_subject(words, new, old):
+        return None
+    return pair.of_numbers() if numbers_in(pair.fresh) else pair.of_negation() or pair.of_words()
+
+
+class _Pair:
+    def __init__(self, words: Sequence[str], new: Said, old: Said) -> None:
+        self.words, self.new, self.old = words, new, old
+        self.own, self.theirs = frozenset(words) - {NOT}, frozenset(old.words) - {NOT}
+        self.asked_again = share(new.asked, old.known) >= 0.75 and share(old.asked, new.known) >= 0.6
+        self.asked_again &= not new.asked.isdisjoint(old.asked) and not _ASKS_FOR_MORE.search(
+            fold(new.prompt)
+        )
+        known = old.known if self.asked_again or len(self.theirs) <= 8 else old.stated
+        self.shared = (self.own | new.subject | (new.asked if new.is_bare else set())) & known
+        self.fresh = self.own - known | numbers_in(self.own - self.theirs)
+        self.gone = self.theirs - new.stated
+        self.near_copy = len(self.own & self.theirs) >= 5 and share(self.own, self.theirs) >= 0.8
+        self.near_copy &= (self.own - self.theirs).isdisjoint(new.asked)
+        self.in_passing = share(self.theirs, new.stated) < 0.5 and not (self.near_copy or self.asked_again)
+
+    def of_numbers(self) -> Dispute | None:
+        value, former = numbers_in(self.fresh), numbers_in(self.gone)
+        swaps = [(a, b) for a in _runs(self.words, self.fresh) for b in _runs(self.old.words, self.gone)]
+        if any(names_in(a.terms) and names_in(b.terms) and names_in(_after(a, b)) for a, b in swaps):
+            return None  # standard shipping and express shipping
+        in_place = any(
+            _neighbours(self.words, a) & _neighbours(self.old.words, b) for a in value for b in former
+        )
+        cover, names = self._cover(value), len(names_in(self.shared))
+        if not former or cover < (0.5 if in_place else 0.75 if self.asked_again else 1):
+            return None
+        firm = names >= (
+            1 if in_place and (cover == 1 or not self.in_passing) and len(self.shared) > 1 else 2
+        )
+        if not (firm or (self.asked_again and (in_place or self.new.is_bare))) or (
+            len(value) > 1 and not self.near_copy and not self.asked_again
+        ):
+            return None
+        return Dispute(cover, value, plain=(in_place or self.asked_again) and cover >= 0.75)
+
+    def of_negation(self) -> Dispute | None:
+        ours, theirs = denied(self.words), denied(self.old.words)
+        flipped = (ours - theirs) & self.old.stated if ours else (theirs - denied(self.new.words)) & self.own
+        cover = self._cover(frozenset())
+        if not flipped or cover < (1 if self.in_passing else 0.75) or not self._enough(3 + self.in_passing):
+            return None
+        return Dispute(cover, flipped, plain=cover == 1 and (self.near_copy or self.asked_again))
+
+    def of_words(self) -> Dispute | None:
+        new, old = self.new, self.old
+        told = self.own - new.asked
+        same_question = min(share(new.asked, old.asked), share(old.asked, new.asked)) >= 0.6
+        same_question &= old.is_bare or asks_for(new.prompt) == "name"
+        if self.asked_again and same_question and new.is_bare and told and told <= self.fresh and self.gone:
+            return Dispute(1, told, plain=old.is_bare and told <= new.names)
+        if len(swaps := replacements(self.words, old.words)) != 1:
+            return self._of_order()
+        start, ours, theirs = swaps[0]
+        named = ours <= new.names and not theirs.isdisjoint(old.names) and len(ours) <= 4
+        named &= self.near_copy or (
+            ours.isdisjoint(old.known) and (len(self.own - ours) > 2 or not self.in_passing)
+        )
+        # Other words than names mostly differ because they are synonyms, so little else may differ.
+        opposed = len(ours) == 1 and len(theirs) <= 2 and self.own - ours <= self.theirs
+        opposed &= share(self.theirs - theirs, self.own) >= 0.6 and (
+            self.words == new.words or old.is_personal
+        )
+        listing = _ASKS_FOR_MORE.search(fold(new.prompt)) and not self.near_copy
+        as_subject = start == 0 and not self.asked_again
+        cover = self._cover(ours)
+        if (
+            (named or opposed)
+            and ours - theirs
+            and not (listing or as_subject)
+            and cover >= 0.85
+            and self._enough(3)
+        ):
+            return Dispute(cover, ours - theirs, plain=named and cover == 1)
+        return self._of_order()
+
+    def _of_order(self) -> Dispute | None:
+        """A number that the earlier statement has, but for something else."""
+        joins = set(pairwise(self.old.words))
+        moved = any(pair not in joins and numbers_in(set(pair)) for pair in pairwise(self.words))
+        same_words = self.own <= self.theirs and len(self.own) >= 3 and len(numbers_in(self.theirs)) > 1
+        same_words &= self.words == self.new.words and not self.in_passing
+        return Dispute(0.5, numbers_in(self.own), plain=False) if moved and same_words else None
+
+    def _cover(self, value: Terms) -> float:
+        return len(self.shared - value) / max(len(self.shared - value | telling(self.own) - value), 1)
+
+    def _enough(self, terms: int) -> bool:
+        """Short statements share few terms even when they say the same."""
+        whole = self.theirs <= self.shared | self.gone and len(self.gone) <= 2
+        if self.old.is_personal or self.asked_again or whole:
+            terms = 1 if self.old.is_personal or len(self.theirs) <= 3 else 2
+        return len(self.shared) >= terms and bool(names_in(self.shared & self.own) or self.asked_again)
+
+
+def _neighbours(words: Sequence[str], number: str) -> Terms:
+    """What shows what a number counts: the terms on either side, and whether it could be a year."""
+    at = words.index(number)
+    marks = [f"{words[at - 1]}<" for _ in words[:at][-1:]] + [f">{after}" for after in words[at + 1 : at + 2]]
+    return frozenset(marks + ["year"] * bool(re.fullmatch(r"1[5-9]\d\d|20\d\d", number)))
+
+
+def _after(ours: Run, theirs: Run) -> Terms:
+    return frozenset([ours.after] if ours.after and ours.after == theirs.after else [])
+
+
+def _runs(words: Sequence[str], own: Terms) -> Iterator[Run]:
+    groups = [(key, list(group)) for key, group in groupby((w for w in words if w != NOT), own.__contains__)]
+    for at, (is_own, group) in enumerate(groups):
+        if is_own:
+            after = groups[at + 1][1][0] if at + 1 < len(groups) else None
+            yield Run(frozenset(group), after)
