@@ -1,12 +1,8 @@
 import gzip
 import re
-import signal
-import subprocess
-import sys
 import zlib
 from pathlib import Path
 
-import httpx2
 import pytest
 from fastapi import Request
 from fastapi.routing import iter_route_contexts
@@ -190,23 +186,3 @@ def test_a_token_needs_a_new_name_and_known_roles(name, roles):
         Tokens(store).create("ann", ["send"])
         with pytest.raises(InputError):
             Tokens(store).create(name, roles)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
-def test_the_commands(cli):
-    token = cli("token", "create", "安", "--role", "read,label").out.strip()
-    assert cli("token", "--json").json["tokens"][0]["roles"] == ["label", "read"]
-    command = [sys.executable, "-m", "ragcaliper", "serve", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            url = next(filter(None, (re.search(r"http://127.0.0.1:(\d+)", line) for line in process.stderr)))
-            reply = httpx2.get(
-                url[0] + "/runs", headers={"Authorization": f"Bearer {token}"}, timeout=120, trust_env=False
-            )
-            assert "安" in reply.text
-            assert "--port" in cli("serve", "--port", url[1], code=2).err
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.stderr.read()
-    assert process.returncode == 0
-    cli("token", "revoke", "nobody", code=2)

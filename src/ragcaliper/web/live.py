@@ -77,7 +77,8 @@ def traces(
     }
     page = Traffic(visit.store).page(
         Filter(since=None if session else since, **texts, **_SHOWN.get(show, {})),
-        sort=table.key,
+        # Refusals all have one rate, and its index holds them in order of time.
+        sort="refusal_rate" if (show, table.key) == ("refused", "time") else table.key,
         descending=table.descending,
         offset=table.offset,
         limit=table.size,
