@@ -1,6 +1,6 @@
 """How soon a fall of 10 points alerts, and how often steady traffic does: `python -m benchmarks.alerts`.
 
-The traffic is simulated, at 1,000 scored traces a day in three segments. It is looked at after every 25 traces.
+Simulated traffic has 1,000 scored traces a day in three segments, and is looked at after every ten.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ragcaliper.monitor.detectors import BASELINE, WINDOW, in_streaks, strongest_fall, unlikely_streak
 from ragcaliper.monitor.rules import EVIDENCE, EVIDENCE_ELSEWHERE
 
-MONTH, MONTHS, FALLS, EVERY = 30_000, 12, 300, 25
+MONTH, MONTHS, FALLS, EVERY = 30_000, 12, 300, 10
 SEGMENTS = (0.6, 0.3, 0.1)
 
 
@@ -46,7 +46,7 @@ def means(random, level, wobble, count):
 
 
 def main():
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(2)
     print("traffic | sd | caught within 200 | median | 95% | false alerts a month: fall, by segment, streak")
     for name, (draw, level, wobble) in TRAFFIC.items():
         delays = []
@@ -67,9 +67,8 @@ def main():
         )
         middle, tail = np.quantile(delays, (0.5, 0.95), method="higher")
         rates = ", ".join(f"{count / MONTHS:.2f}" for count in false)
-        print(
-            f"{name} | {steady.std():.2f} | {np.mean(np.array(delays) <= 200):.0%} | {middle:.0f} | {tail:.0f} | {rates}"
-        )
+        caught = np.mean(np.array(delays) <= 200)
+        print(f"{name} | {steady.std():.2f} | {caught:.0%} | {middle:.0f} | {tail:.0f} | {rates}")
 
 
 if __name__ == "__main__":

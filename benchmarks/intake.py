@@ -1,6 +1,6 @@
 """Intake under load, and `/v1/check` beside it: `python -m benchmarks.intake [SECONDS] [TRACES_A_SECOND]`.
 
-A real server samples 5% and scores with the local judge. This process sends OTLP protobuf, gzipped, in exports
+A real server samples 5% and scores with the local judge. This process sends gzipped protobuf, in exports
 of 170 traces with three spans each, and so shares the machine with it. Memory is read from /proc (Linux).
 """
 

@@ -3,6 +3,7 @@
 An empty store is first filled with made-up traces over 29 days and ten segments.
 """
 
+import json
 import sys
 import time
 from collections import Counter
@@ -26,6 +27,7 @@ from ragcaliper.store.traffic import Filter, Traffic
 
 RULER = "made-up"
 BATCH = 20_000
+DISLIKE = {"thumbs": "down", "values": {}, "satisfaction": 0}
 
 
 def made_up(segment, supported):
@@ -87,7 +89,7 @@ def fill(store, count):
             | {"session": f"s{n // 3:07}", "user": f"u{n % 50_000}", "flagged": n % 5_000 == 0 or None}
             for n in numbers
         ]
-        body = '{"user": null, "thumbs": "down", "rating": null, "comment": null, "values": {}, "satisfaction": 0}'
+        body = json.dumps(dict.fromkeys(("user", "rating", "comment")) | DISLIKE)
         said = feedback.insert().values(project=store.project, user="", satisfaction=0, body=body)
         with store.database.transaction() as connection:
             connection.execute(traces.insert(), rows)

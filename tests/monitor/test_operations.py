@@ -9,7 +9,8 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from itertools import count
+from functools import partial
+from itertools import count, takewhile
 from pathlib import Path
 
 import httpx2
@@ -64,28 +65,27 @@ def cluster():
     shutil.rmtree(folder)
 
 
+def send(port, first, sending, acknowledged, until):
+    """As an exporter does: a trace's spans go apart, and each is sent until it is acknowledged."""
+    with httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as client:
+
+        def post(span):
+            with suppress(httpx2.TransportError):
+                status = client.post("/v1/traces", json=export([span])).status_code
+                assert status in (200, 503)
+                return status == 200
+
+        for trace in takewhile(lambda _: sending, count(first)):
+            for span in rag_spans(trace)[::-1]:
+                until(partial(post, span))
+            acknowledged.add(f"{trace:032x}")
+
+
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_every_acknowledged_trace_is_scored_once_whatever_dies(kind, request, start, until, monkeypatch):
     url, restart = request.getfixturevalue("cluster") if kind == "postgresql" else ("sqlite:///live.db", None)
     monkeypatch.setenv("RAGCALIPER_DB", url)
     port, acknowledged, sending = free_port(), set(), [True]
-
-    def send(first):
-        """As an exporter does: a trace's spans go apart, and each is sent until it is acknowledged."""
-        with httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
-
-            def post(span):
-                with suppress(httpx2.TransportError):
-                    status = client.post("/v1/traces", json=export([span])).status_code
-                    assert status in (200, 503)
-                    return status == 200
-
-            for trace in count(first):
-                if not sending:
-                    return
-                for span in rag_spans(trace)[::-1]:
-                    until(lambda span=span: post(span))
-                acknowledged.add(f"{trace:032x}")
 
     with MockLlm(latency=0.2) as llm, Store(load_settings()) as store, ThreadPoolExecutor(2) as pool:
         judge = ["--judge", "llm", "--base-url", llm.url, "--model", "m", "--embedding-model", "v"]
@@ -98,7 +98,7 @@ def test_every_acknowledged_trace_is_scored_once_whatever_dies(kind, request, st
             return sum(each.n for each in Tallies(store).read(["scored"]).values())
 
         running = {name: launch(name) for name in commands}
-        senders = [pool.submit(send, first) for first in (10**6, 10**7)]
+        senders = [pool.submit(send, port, first, sending, acknowledged, until) for first in (10**6, 10**7)]
         try:
             for victim in ["server", "worker", "database"] * 2:
                 marks = scored() + 30, len(acknowledged) + 30
@@ -126,7 +126,7 @@ def test_every_acknowledged_trace_is_scored_once_whatever_dies(kind, request, st
 
 @pytest.fixture
 def programs(workspace):
-    """The folder with `prometheus` and `promtool`: where they are installed, or else from Debian's package."""
+    """The folder with `prometheus` and `promtool`: as installed, or else from Debian's package."""
     if found := shutil.which("promtool"):
         return Path(found).parent
     subprocess.run(

@@ -141,6 +141,13 @@ def test_an_application_that_failed_fails_its_scores_and_an_empty_trace_is_skipp
     assert [live.summary().counts[name] for name in ("scored", "failed", "skipped")] == [0, 1, 1]
 
 
+def test_spans_that_make_no_sample_fail_alone(bench):
+    live = bench()
+    live.send(*rag_spans(1), *rag_spans(2), step("TOOL", 3, {"tool.name": " "}, trace=2))
+    live.drain(after=7)
+    assert [live.traffic.find(f"{trace:032x}").state for trace in (1, 2)] == ["scored", "failed"]
+
+
 def test_spans_that_are_their_own_ancestors_do_no_harm(bench):
     loop = [
         step("RETRIEVER", 2, documents(OPENS), parent=3),

@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 def deliver(settings: Settings, store: Store) -> None:
     alerts, names = Alerts(store), list(settings.monitor.channels)
     room = dict.fromkeys(names, _MOST_AT_ONCE)
-    for alert in alerts.owed(names):
+    for alert in alerts.owed(names) if names else ():  # another process may have channels
         behind = set()
         for each in alert.deliveries:
             if each.due is None or each.channel in behind:

@@ -13,7 +13,7 @@ from ragcaliper.samples.table import as_text, name_key
 from ragcaliper.settings.monitor import MonitorSettings
 from ragcaliper.store import Store
 from ragcaliper.store.notes import Notes
-from ragcaliper.store.schema_monitor import storable
+from ragcaliper.store.schema_monitor import SORTABLE, storable
 from ragcaliper.targets.loading import load
 
 LONGEST_NAME = 200
@@ -92,4 +92,4 @@ class Privacy:
 
 
 def _tag_name(name: str) -> str:
-    return "source." * (name in FIELDS) + storable(name)[:LONGEST_NAME]
+    return "source." * (name in FIELDS or name in SORTABLE) + storable(name)[:LONGEST_NAME]

@@ -9,11 +9,14 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict, is_dataclass
 from typing import TYPE_CHECKING, Any, Literal
 from uuid import uuid4
 
 if TYPE_CHECKING:
     import httpx2
+
+    from ragcaliper.samples.sample import Sample
 
 _BATCH, _BATCH_BYTES = 200, 1 << 20
 _PAUSES = (0, 0.5, 1, 2, 4, 8, 15, 30)
@@ -48,14 +51,18 @@ class Recorder:
         """How many messages were lost. The causes are logged."""
         atexit.register(self.flush, 2)
 
-    def record(self, sample: Mapping[str, Any] | None = None, /, **fields: Any) -> str:
+    def record(self, sample: "Sample | Mapping[str, Any] | None" = None, /, **fields: Any) -> str:
         """Send a sample's fields, such as `question`, `answer` and `contexts`. Any other is a tag.
 
         Returns the trace id: its `id`, or else a new one.
         """
         trace_id = uuid4().hex
         try:
-            given = {"time": time.time(), **(sample or {}), **fields}
+            given = {
+                "time": time.time(),
+                **(asdict(sample) if is_dataclass(sample) else sample or {}),
+                **fields,
+            }
             trace_id = str(given.get("trace_id") or given.get("id") or trace_id)
             copied = {
                 key: each.copy() if isinstance(each, list | dict) else each for key, each in given.items()

@@ -22,7 +22,7 @@ from ragcaliper.store.tallies import Tallies
 from ragcaliper.store.traffic import Filter, Traffic
 
 FALLING = ("faithfulness", "answer_relevancy", "refusal_rate")
-EVIDENCE, EVIDENCE_ELSEWHERE = 7.0, 10.0
+EVIDENCE, EVIDENCE_ELSEWHERE = 7.5, 10.5
 """What a fall needs: in overall faithfulness, and in each of the many other series."""
 
 _LOOKED_AT = 10_000

@@ -46,7 +46,7 @@ class Worker:
         endless = settings.llm.model_copy(update={"budget": None, "token_budget": None})
         self._open = lambda: open_panel(settings.model_copy(update={"llm": endless}), Cache())
         self._panel: Panel | None = self._open()
-        self._rulers, self._ruler = Notes(store, "ruler"), ""
+        self._rulers = Notes(store, "ruler")
         self._segments, self._known = Notes(store, "segment"), list[str]()
         self.judged = False
         """Whether the judge has answered since it was last opened."""
@@ -84,7 +84,7 @@ class Worker:
         now, suspect = time.time(), next((each for each in taken if each.attempts > _SUSPECT), None)
         batch, later, unchanged = [], {}, []
         for leased in taken:
-            fields = assemble(leased.spans)
+            fields = _assembled(leased)
             ready = ready_at(leased.spans, fields)
             if ready > now or suspect not in (None, leased):
                 later[leased.number] = max(ready, now)
@@ -134,19 +134,21 @@ class Worker:
             self._budget.spend(sum(bool(judged.findings) for _, judged in done), before, panel.usage())
             self._queue.finish(lease, done)
 
-        await asyncio.to_thread(record)
         self.judged |= any(findings for _, findings in outcomes)
+        await asyncio.to_thread(record)
         if scorer.halted:  # a judge that has given up stays so, and the next batch gets a new one
             await self.close()
             raise scorer.halted
 
     def _note_ruler(self, scorer: Scorer) -> str:
-        described = METRICS.dump_json(scorer.describe()).decode()
-        if (ruler := fingerprint(described)[:8]) != self._ruler and not scorer.halted:
-            self._rulers.put(ruler, described)
-            self._ruler = ruler
-        elif scorer.halted:
-            self._rulers.setdefault(ruler, described)
+        """A judge names its model as served only once it has answered. Until then, the last ruler stands."""
+        metrics = scorer.describe()
+        if not self.judged:
+            for ruler, described in reversed(self._rulers.all().items()):
+                if METRICS.validate_json(described).keys() == metrics.keys():
+                    return ruler
+        described = METRICS.dump_json(metrics).decode()
+        self._rulers.put(ruler := fingerprint(described)[:8], described)
         return ruler
 
     def _placed(self, leased: Leased, fields: Json) -> Json:
@@ -184,6 +186,14 @@ async def _judge(scorer: Scorer, samples: Sequence[Json]) -> list[tuple[Json, Js
             strict=True,
         )
     )
+
+
+def _assembled(leased: Leased) -> Json:
+    try:
+        return assemble(leased.spans)
+    except Exception as error:  # one odd trace must not hold up the queue
+        cause = tr(f"its spans make no sample: {error}", f"无法从 span 组装样本：{error}")
+        return {"target_error": cause, "tags": {}}
 
 
 def _judged_part(fields: Json) -> Json:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from ragcaliper.language import speaking, tr
 from ragcaliper.store.runs import Store
 from ragcaliper.store.schema_monitor import alerts, deliveries
+from ragcaliper.store.tallies import DAY
 
 Event = Literal["firing", "resolved"]
 _EVENTS: tuple[Event, Event] = ("firing", "resolved")
@@ -77,12 +78,14 @@ class Alerts:
 
     def owed(self, channels: Sequence[str]) -> list[Alert]:
         """Queue new events for `channels`, and give the alerts that owe a delivery, oldest first."""
+        stale = time.time() - DAY  # a first channel is not sent the whole history
         with self._database.transaction() as connection:
             for count, event in enumerate(_EVENTS):
                 happened = alerts.c.closed.is_not(None) if count else sa.true()
                 new = alerts.update().where(self._mine, alerts.c.announced == count, happened)
-                numbers = connection.scalars(new.values(announced=count + 1).returning(alerts.c.number)).all()
-                if rows := [{"alert": number, "channel": name} for number in numbers for name in channels]:
+                told = new.values(announced=count + 1).returning(alerts.c.number, alerts.c.closed)
+                news = [row for row in connection.execute(told) if not row.closed or row.closed > stale]
+                if rows := [{"alert": row.number, "channel": name} for row in news for name in channels]:
                     connection.execute(deliveries.insert().values(event=event, due=0, attempts=0), rows)
         pending = sa.select(deliveries.c.alert).where(deliveries.c.due.is_not(None))
         return sorted(self._select(alerts.c.number.in_(pending), None), key=lambda alert: alert.number)

@@ -41,7 +41,7 @@ def list_traces(
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page:
-    """Judged traces, by `time` or a metric; a minus reverses the order. Only the first 10,000 can be reached."""
+    """Judged traces, by `time` or a metric; a minus reverses that. Pages end at the 10,000th."""
     where = Filter(since=_ago(days), segment=segment, session=session, state=state, flagged=flagged)
     order: dict[str, Any] = {"sort": sort.removeprefix("-"), "descending": sort.startswith("-")}
     return Traffic(visit.store).page(where, offset=offset, limit=limit, **order)
