@@ -108,6 +108,13 @@ def test_the_corpus_shows_a_reference_that_lies_across_two_gold_chunks():
     assert diagnosed([row], corpus=[HEAD, tail]).causes[0].name == "chunk_split"
 
 
+def test_a_large_run_is_diagnosed_a_batch_at_a_time(monkeypatch):
+    monkeypatch.setattr("ragcaliper.runs.job._JUDGED_BATCH", 4)
+    run = scripted_run([row | {"id": name} for name, (_, row) in CASES.items()], METRICS)
+    monkeypatch.setattr("ragcaliper.diagnosis.diagnose._MOST_AT_ONCE", 0)
+    assert ragcaliper.diagnose(run.id).rows["cause"].to_list() == [cause for cause, _ in CASES.values()]
+
+
 def test_a_replay_counts_what_another_setting_recovers():
     deep = diagnosed([sample(str(rank), rank) for rank in (12, 15, 18, 20, 45)]).causes[0]
     assert (deep.replay, deep.gain) == ("Top-k 20 recovers 4 of these 5.", 1)

@@ -19,7 +19,6 @@ def answer_facts(run: Run, signals: frozenset[str]) -> pl.DataFrame:
     return values.with_columns(
         declined=_declined(run),
         answerable=pl.Series(answerable(run)),
-        surely_right=(values["answer_correctness"] >= _SURELY_RIGHT).fill_null(False),
         right=_right(run, values["answer_correctness"]),
         failed=_failures(run),
     )

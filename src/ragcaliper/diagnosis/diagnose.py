@@ -18,6 +18,7 @@ from ragcaliper.settings import Settings, load_settings, split_names
 from ragcaliper.store import Store
 from ragcaliper.store.diagnosis import Cases
 
+_MOST_AT_ONCE = 200_000
 GOOD = "good"
 """The ruling that a case is no fault at all."""
 
@@ -91,7 +92,8 @@ def facts_of(
                 f"评测 {run.info.title} 在打分之前已停止，请用 --resume 继续。",
             )
         )
-    return trace(run, settings, signals, corpus)
+    parts = run.batches() if corpus is None and run.info.samples > _MOST_AT_ONCE else [run]
+    return pl.concat([trace(part, settings, signals, corpus) for part in parts], how="vertical_relaxed")
 
 
 def _overruled(facts: pl.DataFrame, run: Run, rulings: Sequence[dict[str, Any]]) -> pl.DataFrame:

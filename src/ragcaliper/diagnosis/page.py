@@ -32,10 +32,14 @@ class HeatRow(NamedTuple):
     """One for each family."""
 
 
-def macros() -> Any:
-    """`section`, `funnel`, `heat_map`, `cases`, `actions` and `library`, each of which gives safe HTML."""
+def macros(link: str = "") -> Any:
+    """`section`, `funnel`, `heat_map`, `cases`, `actions` and `library`, each of which gives safe HTML.
+
+    With `link`, a case's question leads to that address followed by its id.
+    """
     loader = ChoiceLoader([PackageLoader("ragcaliper.diagnosis"), PackageLoader("ragcaliper.report")])
     helpers = {
+        "link": link,
         "words": words,
         "signed": signed,
         "families": [family_name(family) for family in FAMILIES],

@@ -56,7 +56,7 @@ def hints(facts: pl.DataFrame, candidates: int, *, has_corpus: bool) -> list[str
 
 
 def _by_rank(row: Facts) -> str:
-    gold = tr(f"Gold {row['document']!r}", f"标注段落 {row['document']!r}")
+    gold = tr(f"Gold {row['document']!r}", f"标注段落“{row['document']}”")
     if row["golds"] > 1:
         gold += tr(
             f" ({row['lost']} of {row['golds']} lost)", f"（{row['golds']} 段中丢失 {row['lost']} 段）"
@@ -65,13 +65,13 @@ def _by_rank(row: Facts) -> str:
         if row["depth"] is None:
             return tr(f"{gold} is not among the contexts.", f"{gold}不在上下文中。")
         return tr(
-            f"{gold} is not among the {row['depth']} candidates recorded.",
+            f"{gold} is not among the candidates ({row['depth']} recorded).",
             f"{gold}不在记录的 {row['depth']} 个候选中。",
         )
     if row["seen"] is None:
         return tr(f"{gold} {_ranking(row)}, below the cut.", f"{gold}{_ranking(row)}，在截断位置之后。")
     return tr(
-        f"{gold} {_ranking(row)}, and is not among the {row['seen']} contexts.",
+        f"{gold} {_ranking(row)}, and is not among the contexts ({row['seen']} in all).",
         f"{gold}{_ranking(row)}，没有进入 {row['seen']} 段上下文。",
     )
 

@@ -104,7 +104,7 @@ class Diagnosis:
         """The clearest first."""
         if not self.bad:
             return []
-        facts, clusters = self.facts, clusters_of(self.run.samples)
+        facts, clusters = self.facts, clusters_of(self.run.outline)
         search = Search(facts["family"], facts["checked"].to_numpy(), self.segments, clusters)
         return [self._hotspot(cell.family, cell.where, p) for cell, p in search.hotspots()]
 

@@ -18,6 +18,7 @@ Rule = tuple[pl.Expr, str | pl.Expr | None]
 """A condition and its finding: a cause, then after a colon what showed it. None finds no fault."""
 
 _FULL = 0.999
+_BEYOND_DOUBT = 0.9
 
 
 def trace(run: Run, settings: Settings, signals: frozenset[str], corpus: pl.DataFrame | None) -> pl.DataFrame:
@@ -61,9 +62,10 @@ def _facts(
 
     no_text, judged = pl.col("text").is_null(), pl.col("context_recall")
     in_doubt = (judged < _FULL) | (pl.col("stage").is_not_null() & ~pl.col("by_id"))
+    short_of_gold = pl.col("stage").is_not_null() | (pl.col("text") != "whole")
     blind_refusal = pl.col("declined") & no_text & pl.col("golds").is_null() & judged.is_null()
     return facts.with_columns(
-        quoted=where((no_text & in_doubt) | pl.col("mid_sentence"), quotes_reference),
+        quoted=where((no_text & in_doubt) | (pl.col("right") & short_of_gold), quotes_reference),
         near=where(blind_refusal & pl.col("answerable"), shares_question),
         blind_refusal=blind_refusal,
     )
@@ -135,8 +137,8 @@ def _findings() -> list[Rule]:
     has_gold = pl.col("golds").is_not_null() | pl.col("text").is_not_null()
     # Other passages may hold the same facts, and an answer that is right and grounded shows that they did.
     served = pl.col("right") & ~pl.col("bad_answer") & ~(has_gold & pl.col("lacking"))
-    # Half of a sentence can pass for all of it, so that takes the reference itself or a high score.
-    served &= ~pl.col("mid_sentence").fill_null(False) | pl.col("quoted") | pl.col("surely_right")
+    # A near miss can pass for right, so lost gold is excused only by the reference itself or a high score.
+    served &= ~has_gold | pl.col("quoted") | (pl.col("answer_correctness") >= _BEYOND_DOUBT)
     # Without gold, a failed score may hide a cause that comes before the generator's.
     hidden = failed & ~has_gold & pl.col("context_recall").is_null() & ~pl.col("unfaithful")
     return [

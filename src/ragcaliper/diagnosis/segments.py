@@ -29,7 +29,7 @@ class Segments:
     @classmethod
     def of(cls, run: Run, by: Sequence[str], question_type: str | None) -> Self:
         """By the tags in `by`, or else by the run's own and all that look like categories or times."""
-        samples = run.samples
+        samples = run.outline
         tags = [tag for tag in tag_names(samples) if not tag.startswith(SOURCE)]
         periods = pl.DataFrame([_periods(samples[tag]) for tag in tags])
         samples = samples.with_columns(periods)

@@ -112,10 +112,10 @@ def _by_premise(sample: Sample) -> Score:
 
 
 def _holds(answer: str, required: list[str]) -> bool:
-    """A figure counts by its value: "seven" holds 7, and "73519" does not."""
+    """A figure counts by its value or its digits: "seven" and "7万" hold 7, and "73519" does not."""
     from ragcaliper.text import numbers
 
-    values = {each.value for each in numbers(answer)}
+    values = {*(each.value for each in numbers(answer)), *map(int, re.findall(r"\d{1,20}", answer))}
     return any(
         int(each) in values if each.isdecimal() else find_marker([each], [answer]) for each in required
     )
