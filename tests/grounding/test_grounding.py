@@ -4,8 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ragcaliper.judges.local.grounding import conclude, examine
+from ragcaliper.judges.local.grounding.pairs import Pairing
 from ragcaliper.judges.local.models import shared_models
 from ragcaliper.settings.local import LocalSettings
+from ragcaliper.text import statements
 
 FERRY = (
     "The ferry to Holm costs 9 euros. It leaves at 7:00 on weekdays. "
@@ -134,6 +136,21 @@ def test_every_supporting_passage_is_evidence_and_no_other(ground):
     assert 0 not in [each.passage for each in claim.evidence] or not claim.supported
 
 
+@pytest.mark.parametrize(
+    ("claim", "needed"),
+    [
+        ("The shop has Wi-Fi.", "WiFi: no"),
+        ("It opens at 9 from Monday to Friday.", "hours Wednesday: closed"),
+        ("It opens at 9 on weekends.", "hours Sunday: closed"),
+    ],
+)
+def test_what_a_claim_implies_is_looked_for(models, claim, needed):
+    hours = {"Monday": "9:00", "Wednesday": "closed", "Friday": "9:00", "Sunday": "closed"}
+    pairing = Pairing(models, models.nli, [json.dumps({"WiFi": False, "hours": hours}), *NOISE[:20]], "")
+    (inquiry,) = pairing.inquiries(statements(claim))
+    assert needed in [pairing.index.excerpts[at].piece.text for at in pairing.evidence_for(inquiry)]
+
+
 def test_a_claim_can_rest_on_two_passages_together(ground):
     passages = [
         "Maria Lopez manages the Leeds depot.",
@@ -195,7 +212,7 @@ def test_threads_do_not_change_a_result(models):
 
 
 def test_a_model_that_the_adapter_does_not_fit_is_used_plain(models, monkeypatch):
-    monkeypatch.setattr(models, "adaptable", False)
+    monkeypatch.setattr(models, "adapter", None)
     answers = [
         "The ferry to Holm costs 9 euros.",
         "The ferry to Holm does not cost 9 euros.",

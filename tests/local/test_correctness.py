@@ -31,6 +31,12 @@ def test_f1_agrees_with_scikit_learn_when_the_judge_is_certain(right, wrong, mis
     assert f1(found) == pytest.approx(f1_score(truth, guess))
 
 
+def test_coarse_claims_share_the_facts_that_either_side_finds():
+    yes, no = Claim("", 0, 0, "supported", 1.0), Claim("", 0, 0, "unsupported", 0.0)
+    assert (f1(Match((no,), (yes,))), f1(Match((no,), (yes,), coarse=True))) == (0, 0.5)
+    assert f1(Match((yes, no), (yes,), coarse=True)) == f1(Match((yes, no), (yes,)))
+
+
 @pytest.mark.parametrize(
     ("question", "reference", "right", "wrong"),
     [
@@ -41,6 +47,18 @@ def test_f1_agrees_with_scikit_learn_when_the_judge_is_certain(right, wrong, mis
         (OPEN, "否", "仓库周末不开门。", "是"),
         ("How long is the return window?", "30 days", "Thirty days.", "You can return items within 60 days."),
         ("When does the depot open?", "The depot opens at 7.", "7", "9"),
+        (
+            "Who was queen in 1588?",
+            "Elizabeth I",
+            "Elizabeth I reigned then. She never married. Her fleet beat the Armada.",
+            "Mary was the queen.",
+        ),
+        (
+            WARRANTY,
+            "整机的保修期是三年。",
+            "整机保修三年。购买时请保留发票。维修点遍布全国。客服全天在线。",
+            "整机保修五年。购买时请保留发票。",
+        ),
         (WARRANTY, "整机保修三年。", "整机的保修期是3年。", "整机保修五年。"),
     ],
 )

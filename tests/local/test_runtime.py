@@ -160,5 +160,5 @@ def test_the_default_model_is_known_under_any_name(models, tiny):
     shutil.copytree(
         models.nli.folder, "mine", copy_function=lambda source, link: Path(link).symlink_to(source)
     )
-    assert own("mine").adaptable
-    assert not own(tiny("other")).adaptable
+    assert own("mine").adapter
+    assert not own(tiny("other")).adapter

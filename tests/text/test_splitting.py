@@ -32,6 +32,8 @@ def said(pieces):
         ["Dr. Li paid $3.50 in the U.S. today. ", "He left. ", "No stop"],
         ["first line\n", "second line\r\n", "1. Third line."],
         ["A line from a PDF that is long enough to have been\nwrapped in the middle. ", "Next."],
+        ["商品销往各地。", "1986年在巴黎开店。", "iPhone也有售。"],
+        ["王子盖马尔四世 (Guaimar IV) 成为公爵。", "他走了。"],
     ],
 )
 def test_sentences_end_where_a_reader_ends_them(expected):
@@ -74,6 +76,14 @@ def test_a_row_of_a_table_carries_its_labels():
     passage = "| Plan | Price |\n|---|--:|\n| Pro | $9 |"
     row = passage_pieces(passage)[-1]
     assert (row.text, passage[row.start : row.end]) == ("Plan: Pro; Price: $9", "| Pro | $9 |")
+
+
+def test_no_part_of_a_row_loses_its_name():
+    table = "| 项目 | 结果 |\n|-|-|\n| 血糖 | 正常 |\n| 尿酸 | " + "略微偏高，" * 40 + "应复查。 |"
+    _, short, *long = said(passage_pieces(table))
+    assert short == "项目: 血糖; 结果: 正常"
+    assert len(long) > 1
+    assert all(part.startswith("项目: 尿酸; ") for part in long)
 
 
 @pytest.mark.parametrize("passage", ["word " * 5000, "字" * 5000, "x" * 5000])

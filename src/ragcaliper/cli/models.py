@@ -27,6 +27,7 @@ def pull(folder: Path | None = None, /, *, mirror: str | None = None) -> None:
         note(f"{name} → {source.copy_to(folder) if folder else source.locate()}")
     models = shared_models(settings)
     models.nli.network()
+    models.adapted(models.adapter).network()
     models.encoder.network()
     note(tr("The local judge now works offline.", "本地评审现在可以离线使用。"))
     if folder:

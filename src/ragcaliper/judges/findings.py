@@ -66,6 +66,8 @@ class Match:
     reference: int = 0
     """The index of that reference."""
     declines: bool = False
+    coarse: bool = False
+    """The claims are clauses as written, so one that is unsupported as a whole may hold a supported fact."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,10 +42,13 @@ def f1(found: Match) -> float:
     """TP / (TP + (FP + FN) / 2), where a claim counts as far as the judge believes it.
 
     TP: the answer's claims that the reference supports. FP: its others. FN: the reference's that it lacks.
+    Coarse claims hide shared facts from either side, so there TP is the mean of what the two sides find.
     """
     right = sum(claim.probability for claim in found.answer_claims)
-    missing = sum(1 - claim.probability for claim in found.reference_claims)
-    return 2 * right / (right + len(found.answer_claims) + missing) if right else 0.0
+    given = sum(claim.probability for claim in found.reference_claims)
+    wrong, missing = len(found.answer_claims) - right, len(found.reference_claims) - given
+    shared = (right + given) / 2 if found.coarse else right
+    return shared / (shared + (wrong + missing) / 2) if shared else 0.0
 
 
 async def _similarities(inquiry: Inquiry) -> list[float]:

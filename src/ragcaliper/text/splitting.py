@@ -10,7 +10,7 @@ from ragcaliper.text.script import HAN, width
 # A line goes on past a break where a long line stops in the middle of an English sentence, as in a PDF.
 _LINE = re.compile(r"(?:[^\n\r]{40,}[a-z,] ?\r?\n(?=[a-z]{2}))*[^\n\r\u2028\u2029]+")
 _WORD = re.compile(r"\w")
-_MISSED_END = re.compile(rf"；|(?<=[{HAN}])[;!?](?![”」\"）)!?])|(?<=[{HAN}])\.(?=[{HAN}])")
+_MISSED_END = re.compile(rf"；|[。！？](?=\s*\w)|(?<=[{HAN}])[;!?](?![”」\"）)!?])|(?<=[{HAN}])\.(?=[{HAN}])")
 _LIST_NUMBER = re.compile(r"\W*\d{1,2}\.")
 _CLAUSE_END = re.compile(
     rf"[，；]|;\s|(?<=[{HAN}]),|,\s(?=(?:and|but|while|whereas|which|so|yet|although|though|with)\s)"

@@ -37,8 +37,10 @@ _NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|neither|nor)\b|n't\b|并非|无法|无需|没有?|不(?![过同少仅但错久])"
 )
 _CLAUSE = re.compile(
-    r"\b(?:i|we|you|it|he|she|they|is|are|was|were|has|have|can|will)\b|[我你您他她它是很了]"
+    r"^(?:I|We|You|It|He|She|They)\b|\b(?:we|you|it|he|she|they|is|are|was|were|has|have|can|will)\b"
+    r"|[我你您他她它是很了]"
 )
+"""With its capitals, since "Elizabeth I" and "Life Is Beautiful" are names."""
 _CHOICE = re.compile(r"\bor\b|\bwhich\b|还是|哪")
 
 
@@ -74,7 +76,7 @@ def is_phrase(text: str, question: str) -> bool:
     text = text.strip()
     if yes_or_no(text) is not None:
         return width(text) <= 20
-    if width(text) > 48 or _CLAUSE.search(fold(text)):
+    if width(text) > 48 or _CLAUSE.search(simplified(text)):
         return False
     own = set(terms(text))
     return width(text) <= 16 or (text[-1] not in ".。!！" and 2 * len(own & set(terms(question))) < len(own))

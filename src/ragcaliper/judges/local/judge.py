@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ragcaliper.judges.local.models import Models
     from ragcaliper.judges.local.runtime.weights import Floats
 
-_METHOD = 1
+_METHOD = 2
 """Raised with any change to the graphs, to relevance or to matching that can move a score."""
 
 

@@ -8,7 +8,7 @@ from ragcaliper.judges.findings import Claim, Evidence, Match, Span, Verdict
 from ragcaliper.judges.local import asking, grounding
 from ragcaliper.judges.local.phrases import Sighting, look_for
 from ragcaliper.language import speaking, tr
-from ragcaliper.text import declines, language_of
+from ragcaliper.text import declines, language_of, statements
 
 if TYPE_CHECKING:
     from ragcaliper.judges.local.models import Models
@@ -30,7 +30,9 @@ def examine(models: "Models", answer: str, references: Sequence[str], question: 
     )
     best = max(candidates, key=_coverage)
     if "covered" in best:
-        best["stated"] = grounding.examine(models, answer, [references[best["reference"]]], question)
+        # A reference that states nothing, such as a refusal, supports nothing.
+        passages = [references[best["reference"]]] if best["covered"]["claims"] else []
+        best["stated"] = grounding.examine(models, answer, passages, question)
     return best
 
 
@@ -46,10 +48,18 @@ def conclude(raw: Raw, answer: str, references: Sequence[str], threshold: float)
         return Match((), (), at, declines=True)
     if "covered" in raw:
         stated, covered = (grounding.conclude(raw[side], threshold).claims for side in ("stated", "covered"))
-        return Match(stated, covered, at)
+        if stated and len(statements(references[at])) == 1:
+            stated = _to_the_point(stated)
+        return Match(stated, covered, at, coarse=True)
     # A phrase says nothing about the rest of a long answer, so only the statement that answers counts.
     phrase, statement = _claims(Sighting(*raw["seen"]), references[at], answer, threshold)
     return Match((statement,), (phrase,), at)
+
+
+def _to_the_point(stated: Sequence[Claim]) -> tuple[Claim, ...]:
+    """A reference of one sentence is silent on most of a long answer, and that part does not count."""
+    best = max(stated, key=lambda claim: claim.probability)
+    return tuple(claim for claim in stated if claim is best or claim.verdict != "unsupported")
 
 
 def _claims(seen: Sighting, phrase: str, text: str, threshold: float) -> tuple[Claim, Claim]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ragcaliper.judges.local.grounding.shipped import ADAPTER
 from ragcaliper.judges.local.runtime.checkpoint import Checkpoint
 from ragcaliper.judges.local.runtime.encoder import BERT, Encoder
 from ragcaliper.judges.local.runtime.lazy import Lazy
@@ -15,8 +16,8 @@ class Models:
 
     def __init__(self, settings: LocalSettings) -> None:
         source = Source(settings.nli_model, settings)
-        self.adaptable = source.identity == NLI_MODEL
-        """Whether the NLI model is the one that adapters are trained on."""
+        self.adapter = ADAPTER if source.identity == NLI_MODEL else None
+        """The shipped adapter, if the NLI model is the one that it was trained on."""
         self._checkpoint = Lazy(lambda: Checkpoint(source, DEBERTA_V3))
         self._encoder = Lazy(lambda: Encoder(Checkpoint(Source(settings.embedding_model, settings), BERT)))
         self._nlis: dict[Path | None, Lazy[Nli]] = {}

@@ -14,6 +14,8 @@ T = TypeVar("T")
 urgent = contextvars.ContextVar("urgent", default=False)
 """Set on the request path, whose work has threads of its own and so never queues behind an evaluation."""
 _abandoned: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("abandoned")
+_urgent_work: set[threading.Event] = set()
+"""An event for each piece of urgent work under way, which is set when it ends."""
 
 
 def available_cores() -> int:
@@ -32,14 +34,22 @@ async def on_worker(workers: int, work: Callable[[], T]) -> T:
     context = contextvars.copy_context()
     context.run(_abandoned.set, abandoned)
     pool = _pool(workers, os.getpid(), urgent.get())
+    if urgent.get():
+        _urgent_work.add(abandoned)
     try:
         return await asyncio.wrap_future(pool.submit(context.run, work))
     finally:
+        _urgent_work.discard(abandoned)
         abandoned.set()
 
 
 def stop_if_abandoned() -> None:
-    """Called between short steps of work, because a thread cannot be interrupted from outside."""
+    """Called between short steps of work, because a thread cannot be interrupted from outside.
+
+    Other work also leaves the cores to urgent work here, for at most a second, so that it never starves.
+    """
+    if not urgent.get() and (ahead := next(iter(_urgent_work.copy()), None)):
+        ahead.wait(1)
     if (abandoned := _abandoned.get(None)) and abandoned.is_set():
         raise CancelledError
 

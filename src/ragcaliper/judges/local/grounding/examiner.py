@@ -10,7 +10,6 @@ from ragcaliper.judges.local.grounding.conclusion import Finding, Source
 from ragcaliper.judges.local.grounding.faults import fault_spans, tokens_of_claims
 from ragcaliper.judges.local.grounding.heads import Logits, load_calibration, load_heads, logistic, pooled
 from ragcaliper.judges.local.grounding.pairs import Inquiry, Pair, Pairing
-from ragcaliper.judges.local.grounding.shipped import ADAPTER
 from ragcaliper.text import Piece, Statement
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ class Examiner:
     """Serves one text, on one thread."""
 
     def __init__(self, models: "Models", passages: Sequence[str], question: str) -> None:
-        adapter = ADAPTER if models.adaptable and ADAPTER.exists() else None
+        adapter = models.adapter
         self._nli = models.adapted(adapter)
         self._heads = load_heads(adapter)
         self._calibration = load_calibration(adapter is not None)

@@ -7,7 +7,7 @@ from pathlib import Path
 ADAPTER = Path(__file__).with_name("adapter.safetensors")
 CALIBRATION = Path(__file__).with_name("calibration.json")
 
-_METHOD = 2
+_METHOD = 3
 """Raise this with any change, here or in `ragcaliper.text`, that can move a claim or its probability."""
 
 
@@ -16,6 +16,5 @@ def version() -> str:
     """Identifies the method and the weights."""
     digest = hashlib.blake2b(digest_size=4)
     for path in (ADAPTER, CALIBRATION):
-        if path.exists():
-            digest.update(path.read_bytes())
+        digest.update(path.read_bytes())
     return f"{_METHOD}-{digest.hexdigest()}"
