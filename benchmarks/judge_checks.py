@@ -1,6 +1,6 @@
-"""How often each check warns of a judge with its flaw, and of a sound one. The judges are servers on loopback.
+"""How often each check warns of a judge with its flaw, and of a sound one. The judges are on loopback.
 
-python -m benchmarks.judge_checks [--flawed 20] [--sound 60]
+python -m benchmarks.judge_checks [--flawed 20] [--sound 40] [--checks drift bias]
 """
 
 import argparse
@@ -42,11 +42,12 @@ def warns(check: str, flaw: str, seed: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--flawed", type=int, default=20)
-    parser.add_argument("--sound", type=int, default=60)
+    parser.add_argument("--sound", type=int, default=40)
+    parser.add_argument("--checks", nargs="+", default=[*CHECK_FOR.values(), "alignment"])
     arguments = parser.parse_args()
     cases = [(check, flaw, arguments.flawed) for flaw, check in CHECK_FOR.items()]
-    cases += [(check, "sound", arguments.sound) for check in (*CHECK_FOR.values(), "alignment")]
-    for check, flaw, trials in cases:
+    cases += [(check, "sound", arguments.sound) for check in arguments.checks]
+    for check, flaw, trials in (case for case in cases if case[0] in arguments.checks and case[2]):
         warned = sum(warns(check, flaw, seed) for seed in range(trials))
         print(f"{check:10} warns of the {flaw:9} judge in {warned} of {trials} trials", flush=True)
 

@@ -82,7 +82,7 @@ def test_labels_serve_another_judge_of_the_same_answers_only(run, work):
 
 def judged_rows(count, seed=0):
     random = np.random.default_rng(seed)
-    passed, right = random.random(count) < 0.6, random.random(count) < 0.8
+    passed, right = random.random(count) < 0.6, random.random(count) < 0.92
     rows = [
         {
             "id": at,

@@ -54,9 +54,7 @@ def test_two_reviewers_label_at_once_and_an_arbiter_settles(queue, serve, page):
     ada.goto(server.url + "/review")
     ada.get_by_role("button", name="Settle").click()
     expect(ada.locator("#dispute")).to_contain_text("😀 It is red. · ann's secret 1")
-    ada.locator("#answer").evaluate(
-        "node => { const text = node.firstChild.firstChild; getSelection().setBaseAndExtent(text, 9, text, 12) }"
-    )
+    ada.locator("#answer span").evaluate("({firstChild: t}) => getSelection().setBaseAndExtent(t, 9, t, 12)")
     ada.locator("#answer").dispatch_event("mouseup")
     press(ada, "2", "Enter")
 

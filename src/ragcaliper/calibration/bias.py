@@ -16,6 +16,7 @@ from ragcaliper.calibration.wording import title_of
 from ragcaliper.judges.llm.session import family
 from ragcaliper.language import speaking
 from ragcaliper.metrics.preference import BASE_ANSWER, preference_metrics
+from ragcaliper.review.edits import spoiled
 from ragcaliper.review.scores import Source, run_from
 from ragcaliper.samples.sample import Sample
 from ragcaliper.stats.intervals import Estimate, Floats, Interval
@@ -50,6 +51,9 @@ async def acheck_bias(
         except NoLabelsError:
             found = None
         bench, samples = Bench(check, loaded, progress), some_of(run.samples, size)
+        # A good run has too few answers that fail to show what makes the judge lenient.
+        worse = {good.id: bad for good, _, bad in spoiled(samples[::2])}
+        samples = [worse.get(each.id, each) for each in samples]
         longer = [replace(each, answer=each.answer and "\n\n".join([each.answer] * 3)) for each in samples]
         several = [at for at, each in enumerate(samples) if len(each.contexts or ()) > 1]
         turned = [replace(samples[at], contexts=[*reversed(samples[at].contexts or ())]) for at in several]
