@@ -53,7 +53,7 @@ if __name__ == "__main__":
     parser.add_argument("--errors", action="store_true")
     options = parser.parse_args()
     written, others = rows_of(options.data, options.split)
-    for language in ("en", "zh"):
+    for language in ("zh", "en"):
         own = [row for row in written if row["set"].endswith("en") == (language == "en")]
         gold = [{"id": str(at), "question": row["question"]} for at, row in enumerate(own)]
         for twin in ("question", "reworded", "lookalike"):

@@ -147,8 +147,9 @@ if __name__ == "__main__":
     parser.add_argument("--split", choices=("fit", "test"), default="test")
     parser.add_argument("--paragraphs", type=int, default=260)
     parser.add_argument("--rounds", type=int, default=4, help="The third recuts all, the fourth a quarter.")
+    parser.add_argument("--sets", nargs="*", default=SETS)
     parser.add_argument("--shapes", nargs="*")
     parser.add_argument("--errors", action="store_true")
     arguments = parser.parse_args()
-    for each in SETS:
+    for each in arguments.sets:
         measure(arguments.data, each, arguments)

@@ -109,6 +109,7 @@ def test_rewordings_are_leaks_and_lookalikes_are_not():
             ]
         },
         {"conversations": [{"from": "human", "value": "Who manages the Leeds depot?"}]},
+        {"instruction": "Who manages the Leeds depot? Reply with the name alone."},
         {"instruction": "Answer this.", "input": "who manages the leeds depot?"},
         {"prompt": "Context: the depot is in the north.\nQuestion: Who manages the Leeds depot?\nAnswer:"},
     ],

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from ragcaliper.blocking import blocking
 from ragcaliper.corpus.reading import read_corpus
 from ragcaliper.gold.desk import open_desk
@@ -56,7 +58,8 @@ async def aimport_gold(
     """
     path, chosen, added = Path(file), load_settings(**settings), Added()
     read = read_gold(pairs, chosen.columns, encoding)
-    cases = _new_pairs(list(iter_samples(read.samples)), path, added)
+    own = load_settings(**settings | {"columns": None})  # the columns that were passed are the source's
+    cases = _new_pairs(list(iter_samples(read.samples)), existing_cases(path, own.columns).samples, added)
     rows = {
         at: {"id": case.id, **gold_row(case), "origin": "imported"}
         | {name: value for name, value in case.tags.items() if value is not None}
@@ -83,7 +86,7 @@ async def aimport_gold(
     for at, error in desk.failed.items():
         added.left_out["failed"], added.failure = len(desk.failed), str(error)
         del rows[at]
-    added.ids = add_in_tiers(path, list(rows.values()), tier, load_settings(**settings | {"columns": {}}))
+    added.ids = add_in_tiers(path, list(rows.values()), tier, own)
     added.needs_review = sum(row.get("needs_review") is True for row in rows.values())
     return added
 
@@ -102,7 +105,8 @@ def sample_gold(
     path, chosen, added = Path(file), load_settings(**settings), Added()
     log = read_log(logs, chosen)
     segments = [slicing_column(log.samples, tag) for tag in chosen.by]
-    known = {Question(text).letters for text in existing_cases(path).samples["question"]}
+    own = load_settings(**settings | {"columns": None})
+    known = {Question(text).letters for text in existing_cases(path, own.columns).samples["question"]}
     texts = log.samples["question"].to_list()
     pools: dict[str, list[dict[str, Any]]] = {"common": [], "tail": []}
     groups, before = groups_of(log.samples["question"]), 0
@@ -132,14 +136,13 @@ def sample_gold(
             )
         )
     added.notes += log.warnings
-    added.ids = add_in_tiers(path, rows, tier, load_settings(**settings | {"columns": {}}))
+    added.ids = add_in_tiers(path, rows, tier, own)
     added.needs_review = sum(bool(row["needs_review"]) for row in rows)
     return added
 
 
-def _new_pairs(cases: Sequence[Sample], path: Path, added: Added) -> list[Sample]:
+def _new_pairs(cases: Sequence[Sample], gold: pl.DataFrame, added: Added) -> list[Sample]:
     """Those that the file lacks. One whose id is taken by another question gets a new id."""
-    gold = existing_cases(path).samples
     known, taken = {_asked(case) for case in iter_samples(gold)}, set(gold["id"])
     new = []
     for case in cases:

@@ -1,6 +1,7 @@
 """Questions from outside a gold set: what users asked, and what a model was trained on."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from ragcaliper.text import sentences
 _ASKING = ("question", *ALIASES["question"].split(), "提问", "instruction", "prompt", "anchor")
 _CHATS = ("messages", "conversations", "conversation")
 _ALIKE = 0.7
-_LONGEST_QUESTION = 120
+_SEVERAL_SENTENCES = re.compile(r"(?:[?？。\n]|\. )\s*\w")
 
 
 def is_run(source: object) -> bool:
@@ -74,7 +75,7 @@ def _asked(cell: Any) -> Iterator[str]:
             except ValueError:
                 parsed = None
             yield from _asked(parsed) if isinstance(parsed, list | dict) else [cell]
-            if parsed is None and ("\n" in cell or len(cell) > _LONGEST_QUESTION):  # set in a longer prompt
+            if parsed is None and _SEVERAL_SENTENCES.search(cell):  # set in a longer prompt
                 yield from (piece.text for piece in sentences(cell) if piece.text.endswith(("?", "？")))
         case list():
             for part in cell:

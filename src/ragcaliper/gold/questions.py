@@ -20,7 +20,7 @@ _ASKS_FOR = {
     "why": r"\bwhy\b|how come|\breasons?\b|为什么|为何|为啥|原因",
     "when": r"\bwhen\b|(?:what|which) (?:year|date|day|time|month|century)"
     r"|何时|时候|啥时|哪一?[年天月日]|几[点月号]|什么时间|年份",
-    "amount": r"how (?:many|much|long|old|far|big|often)|多少|多[大久长远高重]|几",
+    "amount": r"how (?:many|much|long|old|far|big|often)|多少|多[大久长远高重]|(?<!哪)几",
     "who": r"\bwho(?:m|se)?\b|谁|何人|哪位",
     "where": r"\bwhere\b|哪里|哪儿|何[处地]|什么地方|在哪(?![个一些])",
 }
@@ -29,6 +29,7 @@ _PADDING = re.compile(
     r"|(?:tell|let) me(?: know)?|(?:want|like|need) to know|you (?:happen to )?know|wondering|curious"
     r"|whats)\b"
     r"|请问|问一?下|想知道|想问|想了解|告诉我|你知道|麻烦|你好|您好|谢谢|请教|一下|到底|究竟|来着|问题(?=[:：])|[呀啦哈嘛哦嗯啥咋]"
+    r"|(?:什么|啥)(?:时候|时间|地方)|哪一?[年种类位个儿]|哪几[种个类]|何[时处地]|\b(?:what|which) year\b"
 )
 _COMPARES = re.compile(
     r"compar|differ|\bvs\b|versus|\bbetter\b|\b(?:more|less|\w+er) than\b|区别|不同|相比|对比|哪个更"
@@ -104,7 +105,7 @@ class Question(Wording):
     def _has_variant(self, ours: list[Word], theirs: list[Word]) -> bool:
         """Nothing differs but a name that follows a model number, as in "12 Pro"."""
         before = [first for first, second in pairwise(self.words) if [second] == ours]
-        return not theirs and bool(self.names(ours) and self.figures(before))
+        return not theirs and bool(self.names(ours) and self.figures(before) and ours[0].term.isascii())
 
     def _is_reversed(self, other: "Question") -> bool:
         """From A to B, and from B to A: the same frame with two words swapped."""

@@ -1,14 +1,13 @@
 """Finding questions that were asked before, in the same words or in others."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ragcaliper.gold.desk import Desk
 from ragcaliper.gold.questions import Question, near
 from ragcaliper.judges.cache import fingerprint
 from ragcaliper.judges.local import likeness
-from ragcaliper.judges.local.workers import available_cores, on_worker
+from ragcaliper.judges.local.hosts import ThisMachine
 from ragcaliper.language import tr
 from ragcaliper.samples.sample import Sample
 
@@ -72,18 +71,13 @@ async def find_duplicates(desk: Desk, cases: Sequence[Sample], start: int = 0) -
 
 
 async def _mean_the_same(desk: Desk, one: Question, other: Question) -> bool:
-    from ragcaliper.judges.local.models import shared_models
-
     if rating := await desk.panel.judge.rate(_RUBRIC, {"first": one.text, "second": other.text}):
         return rating.score > 0.5
     local = desk.settings.local
     key = fingerprint(
         "twins", _WEIGHTS, local.nli_model, dict(desk.panel.embedder.ruler), one.text, other.text
     )
-    work = partial(on_worker, local.workers or available_cores())
-    same: bool = await desk.cache.remember(
-        key, lambda: work(lambda: _imply_each_other(shared_models(local), one, other))
-    )
+    same: bool = await desk.cache.remember(key, lambda: ThisMachine(local).run(_imply_each_other, one, other))
     return same
 
 
@@ -94,5 +88,6 @@ def _imply_each_other(models: "Models", one: Question, other: Question) -> bool:
     if min(cosine, kin) < _LEAST_COSINE:
         return False
     odds = (likeness.inference(models, *pair) for pair in (texts, texts[::-1]))
-    signs = 1, cosine, kin, *sorted(entails - max(contradicts, 0) for entails, contradicts in odds)
-    return sum(weight * sign for weight, sign in zip(_WEIGHTS, signs, strict=True)) > 0
+    weaker, stronger = sorted(entails - max(contradicts, 0) for entails, contradicts in odds)
+    score = sum(w * sign for w, sign in zip(_WEIGHTS, (1, cosine, kin, weaker, stronger), strict=True))
+    return score > 0

@@ -67,8 +67,7 @@ class Wording:
         if _HAN.match(written):
             import rjieba
 
-            unknown = len(rjieba.cut(word.term, False)) > 1  # only guessed to be a word
-            return unknown or any(tag.startswith(_NAME_TAGS) for _, tag in rjieba.tag(word.term))
+            return any(tag.startswith(_NAME_TAGS) for _, tag in rjieba.tag(word.term))
         opens = not re.search(r"[^.!?:\s\"“(][\s\"“(]*$", self.text[max(0, word.start - 6) : word.start])
         capital = not written[1:].islower() and len(written) > 1 if opens else not written.islower()
         return (capital and not self.text.isupper()) or bool(_HAN.search(self.text))
