@@ -5,7 +5,7 @@ import re
 import polars as pl
 import pytest
 
-from ragcaliper import compare, diagnose, save_baseline, trend
+from ragcaliper import compare, diagnose, evaluate_conversations, save_baseline, trend
 from ragcaliper.results.info import RunInfo
 from tests.scripted import scripted_run
 
@@ -107,3 +107,12 @@ def test_every_page_copes_with(serve, content):
     for path in paths:
         reply = server.get(path, headers={"Accept": "text/html"}, follow_redirects=True)
         assert reply.status_code == 200 or "stopped" in reply.text, path
+
+
+def test_a_run_of_conversations_has_a_tab_of_its_own(serve):
+    evaluate_conversations(
+        [{"session": "talk", "question": "<b>Open?</b>", "answer": "At 7.", "latency": 1}], "latency"
+    )
+    server = serve()
+    assert "/conversations" in server.get("/runs/latest").text
+    assert "&lt;b&gt;Open?" in server.get("/runs/latest/conversations").text

@@ -7,6 +7,8 @@ from fastapi import APIRouter, HTTPException, Query, Response
 
 from ragcaliper.calibration import wording as checks
 from ragcaliper.calibration.corrected import corrected_if_labelled
+from ragcaliper.conversations.blame import replays
+from ragcaliper.conversations.views import section
 from ragcaliper.language import tr
 from ragcaliper.report.cases import shortfalls, with_failures, worst_positions
 from ragcaliper.report.wording import leading, metric_title
@@ -62,6 +64,14 @@ def slices(visit: Reader, name: str, by: str = "") -> Response:
     tags = _categories(run)
     by = by or next(iter(tags), "")
     return visit.page("slices.html", run=run, tags=tags, by=by, slices=run.slices(by) if by else {})
+
+
+@router.get("/runs/{name}/conversations")
+def conversations(visit: Reader, name: str) -> Response:
+    run = visit.run(name)
+    if run.info.kind != "conversations":
+        raise HTTPException(404)
+    return visit.page("dialogues.html", run=run, section=section(list(replays(run))))
 
 
 @router.get("/runs/{name}/samples")
