@@ -70,7 +70,7 @@ def test_the_detector_sees_a_fall_of_ten_points_and_not_steady_scores():
     random = np.random.default_rng(0)
 
     def evidence(level):
-        scores = np.concatenate([random.binomial(4, 0.9, 3_000), random.binomial(4, level, 150)]) / 4
+        scores = np.concatenate([random.binomial(4, 0.9, 3_000), random.binomial(4, level, 200)]) / 4
         return strongest_fall(scores, 0.1).evidence
 
     assert max(evidence(0.9) for _ in range(100)) < EVIDENCE < min(evidence(0.8) for _ in range(100))

@@ -119,5 +119,5 @@ def _column(documents: Sequence[Part] | None, key: str) -> list[str] | None:
     return None if documents is None or None in values else values
 
 
-def _first(parts: Sequence[Part], name: str) -> Any:
+def _first(parts: Sequence[Part], name: str) -> str | None:
     return next((part[name] for part in parts if name in part), None)

@@ -37,7 +37,7 @@ def part_of(span: Mapping[str, Any], root: bool, tag_names: Sequence[str]) -> Pa
     given = {key: value for key, value in span["attributes"].items() if value != _HIDDEN}
     named = _first(given, "openinference.span.kind", "gen_ai.operation.name")
     kind = _KINDS.get(str(named).lower(), "chain" if root else "other")
-    part = {
+    part: Part = {
         "session": as_text(_first(given, "session.id", "gen_ai.conversation.id")),
         "user": as_text(_first(given, "user.id", "enduser.id")),
         "tags": _tags(given, span["resource"] if root else {}, tag_names) or None,

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ragcaliper.stats.intervals import Floats
 
@@ -21,7 +22,7 @@ class Fall(NamedTuple):
     """The log of a likelihood ratio. Without a fall, its exponential averages 1 at any one starting point."""
     baseline: float
     mean: float
-    count: int
+    length: int
 
 
 def strongest_fall(scores: Floats, size: float, newest: int = WINDOW) -> Fall | None:
@@ -62,7 +63,7 @@ def unlikely_streak(share_low: float) -> int:
     return next((n for n in range(shortest, longest) if share_low**n < _CHANCE_STREAK), longest)
 
 
-def in_streaks(low: np.ndarray, length: int) -> np.ndarray:
+def in_streaks(low: NDArray[np.bool_], length: int) -> NDArray[np.bool_]:
     """Which of the scores lie in a run of at least `length` low ones."""
     run = np.cumsum(~low)
     return np.asarray(low & (np.bincount(run, low)[run] >= length))

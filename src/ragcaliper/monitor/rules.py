@@ -148,8 +148,8 @@ class Rules:
             self._raise(
                 key,
                 lambda: tr(
-                    f"{series.title} has gone from {was:.2f} to {now:.2f} over the last {fall.count} traces.",
-                    f"{series.title} 在最近 {fall.count} 条链路上从 {was:.2f} 变为 {now:.2f}。",
+                    f"{series.title} has gone from {was:.2f} to {now:.2f} over the last {fall.length} traces.",
+                    f"{series.title} 在最近 {fall.length} 条链路上从 {was:.2f} 变为 {now:.2f}。",
                 ),
                 metric=series.metric,
                 segment=series.segment,
@@ -165,7 +165,7 @@ class Rules:
         low = np.array([row.faithfulness < self._limits.low for row in rows])
         usual = low[: -detectors.WINDOW] if len(low) > 2 * detectors.WINDOW else low
         length = self._limits.streak or detectors.unlikely_streak(float(usual.mean()))
-        inside = np.flatnonzero(detectors.in_streaks(low, length))
+        inside = np.flatnonzero(detectors.in_streaks(low, length)).tolist()
         new = [rows[at].id for at in inside if at >= len(rows) - _LOOKED_AT // 5 and rows[at].flagged is None]
         if new:
             self._raise(
@@ -180,7 +180,7 @@ class Rules:
                 ruler=ruler,
             )
             self._traffic.flag(new)
-        elif not detectors.in_streaks(low, length)[-_RECENT // 4 :].any():
+        elif not inside or inside[-1] < len(rows) - _RECENT // 4:
             self._close("streak")
 
     def _check_failures(self) -> None:

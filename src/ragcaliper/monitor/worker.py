@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -44,7 +45,7 @@ class Worker:
         self._settings, self._queue, self._budget = settings.monitor, Queue(store), Budget(settings, store)
         self._metrics = catalog.resolve([*SORTABLE, *settings.monitor.metrics], settings)
         endless = settings.llm.model_copy(update={"budget": None, "token_budget": None})
-        self._open = lambda: open_panel(settings.model_copy(update={"llm": endless}), Cache())
+        self._open = partial(open_panel, settings.model_copy(update={"llm": endless}), Cache())
         self._panel: Panel | None = self._open()
         self._rulers = Notes(store, "ruler")
         self._segments, self._known = Notes(store, "segment"), list[str]()
@@ -158,7 +159,7 @@ class Worker:
         believed = seen - self._settings.retention_days * DAY < fields.get("time", 0) <= seen
         return {
             "sample": sample,
-            "segment": self._segment(sample["tags"]),
+            "segment": self._segment(fields["tags"]),
             "time": fields["time"] if believed else seen,
         }
 
