@@ -15,8 +15,9 @@ _WORDS |= dict.fromkeys(("false", "no", "n", "down", "dislike", "否", "踩", "�
 _LARGEST = 1e100
 _STEPS = {"day": DAY, "天": DAY, "week": 7 * DAY, "周": 7 * DAY, "hour": 3600}
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %B %Y", "%B %d, %Y", "%d-%B-%Y")
-_CLOCKS = ("T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %H:%M:%S%.f UTC")
-_CLOCKS += ("", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
+# Those without a fraction come first, since polars reads them seven times as fast.
+_CLOCKS = ["T%H:%M:%S", " %H:%M:%S", "T%H:%M:%SZ", "", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"]
+_CLOCKS += [f"{mark}%H:%M:%S%.f{zone}" for mark in "T " for zone in ("", "%#z", " UTC")]
 
 
 def texts(column: pl.Series) -> pl.Series:
@@ -32,7 +33,7 @@ def texts(column: pl.Series) -> pl.Series:
 def holds_numbers(column: pl.Series) -> bool | None:
     """By most of its first values. None if it has none."""
     read, unread = 0, 0
-    for cell in texts(column.drop_nulls().head(1000)).drop_nulls():
+    for cell in texts(column.drop_nulls().head(200)).drop_nulls():
         try:
             read += _number(cell) is not None
         except ValueError:
@@ -91,7 +92,7 @@ def _dates(table: Table, name: str) -> pl.Series:
                 "请写成 2026-03-01 14:30，或用 --column time= 忽略时间列。",
             )
             raise table.error(at, name, problem)
-        times = times.fill_null(_parsed(text, form))
+        times = times.fill_null(_parsed(text.zip_with(left, text.clear(len(text))), form))
     return times
 
 

@@ -128,9 +128,9 @@ def _weekly_effects(
         moves = {arm: _move(np.array(weeks)[:, arms == arm]) for arm in range(len(events.labels["variant"]))}
         base = moves.pop(control)
         for new in moves.values():
-            if base and new and (error := math.sqrt(base[1] + new[1])) > 1e-12:
+            if base and new:
                 first, second = (new[0] - base[0]).tolist()
-                yield abs(second - first) / error, name, first, second
+                yield abs(second - first) / max(math.sqrt(base[1] + new[1]), 1e-6), name, first, second
 
 
 def _move(weeks: Floats) -> tuple[Floats, float] | None:

@@ -14,6 +14,7 @@ from ragcaliper.language import tr
 from ragcaliper.runs.result import load_run
 from ragcaliper.samples.cells import number
 from ragcaliper.settings import load_settings
+from ragcaliper.stats.intervals import Floats
 
 WEEK = 7
 _Z_POWER = 0.8416
@@ -67,24 +68,17 @@ def plan_experiment(
         metric: Which metric of the run or the events.
         **settings: Any key of `ragcaliper.toml`.
     """
+    is_score = deviation is None
     if run or events is not None:
-        past = _past(run, events, metric, settings)
-        baseline, deviation = (
-            past.mean if baseline is None else baseline,
-            deviation or math.sqrt(past.variance),
-        )
+        values = _past(run, events, metric, settings)
+        past, is_score = Arm.of(values), bool(((values >= 0) & (values <= 1)).all())
+        baseline = past.mean if baseline is None else baseline
+        deviation = deviation or math.sqrt(past.variance)
     if baseline is None or not math.isfinite(baseline):
         raise InputError(tr("Give --baseline, --run or --events.", "请提供 --baseline、--run 或 --events。"))
     change = _absolute(effect, baseline)
     means = (baseline, baseline + change)
-    variances = [mean * (1 - mean) if deviation is None else deviation * abs(deviation) for mean in means]
-    if not all(0 < variance < math.inf for variance in variances):
-        raise InputError(
-            tr(
-                "Give a --deviation above 0, or a rate that is between 0 and 1 with and without the effect.",
-                "请提供大于 0 的 --deviation；若指标是比率，则变化前后都应在 0 和 1 之间。",
-            )
-        )
+    variances = _variances(means, deviation, is_score)
     if not (0 < share < 1 and tests >= 1 and (traffic is None or 1e-3 <= traffic < math.inf)):
         raise InputError(
             tr(
@@ -112,6 +106,22 @@ def plan_experiment(
     )
 
 
+def _variances(means: tuple[float, float], deviation: float | None, is_score: bool) -> tuple[float, float]:
+    """A score from 0 to 1 varies more as its mean nears a half."""
+    before, after = (mean * (1 - mean) for mean in means)
+    if deviation is not None:
+        growth = max(after / before, 1) if is_score and before > 0 else 1
+        before, after = deviation * abs(deviation), deviation * deviation * growth
+    if not (0 < before < math.inf and after > 0):
+        raise InputError(
+            tr(
+                "Give a --deviation above 0, or a rate that is between 0 and 1 with and without the effect.",
+                "请提供大于 0 的 --deviation；若指标是比率，则变化前后都应在 0 和 1 之间。",
+            )
+        )
+    return before, after
+
+
 def _absolute(effect: float | str, baseline: float) -> float:
     try:
         change = (number(effect) or 0) * (abs(baseline) if str(effect).strip().endswith(("%", "％")) else 1)
@@ -127,7 +137,7 @@ def _absolute(effect: float | str, baseline: float) -> float:
     return change
 
 
-def _past(run: str | None, source: object, metric: str | None, settings: dict[str, Any]) -> Arm:
+def _past(run: str | None, source: object, metric: str | None, settings: dict[str, Any]) -> Floats:
     events = read_events(load_run(run, **settings).values if run else source)
     if not metric and len(events.metrics) != 1:
         listed = ", ".join(events.metrics)
@@ -137,4 +147,4 @@ def _past(run: str | None, source: object, metric: str | None, settings: dict[st
     if "user" in events.keys:
         events = events.where(events.keys["user"] >= 0)
         values = events.per_unit(name, events.keys["user"], load_settings(**settings).experiments)
-    return Arm.of(values[~np.isnan(values)])
+    return values[~np.isnan(values)]

@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any
 
 import numpy as np
@@ -57,8 +59,14 @@ def read_events(
         )
     reader = _Reader(columns or {})
     expect = [*_KNOWN, *(columns or {}).values()]
-    for table in read_pieces(source, _PIECE_BYTES, encoding=encoding, expect=expect):
-        reader.take(table)
+    with ThreadPoolExecutor(1) as helper:  # it takes one piece in while the next is parsed
+        taken = None
+        for table in read_pieces(source, _PIECE_BYTES, encoding=encoding, expect=expect):
+            if taken:
+                taken.result()
+            taken = helper.submit(copy_context().run, reader.take, table)
+        if taken:
+            taken.result()
     return reader.finish(table.source)
 
 
