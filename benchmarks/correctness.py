@@ -127,10 +127,13 @@ def report_preferences(data: Path) -> None:
     votes = np.array([np.mean(row["votes"]["overall"]) for row in rows])
     plain = overlap(rows, "answer_b") - overlap(rows, "answer_a")
     peer = np.array([np.diff(row["peer"]["ragchecker_overall"])[0] for row in rows])
-    print(
-        f"ragchecker: {len(rows)} pairs, Pearson {with_interval(pearson, votes, second - first, rows)}, "
-        f"word overlap {pearson(votes, plain):.3f}, RAGChecker {pearson(votes, peer):.3f}"
-    )
+    for splits in (("fit", "test"), ("test",)):
+        at = [number for number, row in enumerate(rows) if row["split"] in splits]
+        ours = with_interval(pearson, votes[at], (second - first)[at], [rows[number] for number in at])
+        print(
+            f"ragchecker, {' and '.join(splits)}: {len(at)} pairs, Pearson {ours}, word overlap "
+            f"{pearson(votes[at], plain[at]):.3f}, RAGChecker {pearson(votes[at], peer[at]):.3f}"
+        )
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ def calibration_error(faithful: np.ndarray, scores: np.ndarray) -> float:
     return np.abs(np.bincount(bins, weights=scores - faithful)).sum() / len(scores)
 
 
-def resampled(rows: list[dict], measure: Measure, scores: Sequence[float]) -> np.ndarray:
+def resampled(rows: list[dict], measure: Measure, scores: Sequence) -> np.ndarray:
     """The measure, and then its value in 1,000 resamplings of the source documents."""
     faithful, values = np.array([row["faithful"] for row in rows]), np.array(scores, float)
     groups = defaultdict(list)
@@ -124,15 +124,24 @@ def peers(rows: list[dict]) -> str:
 
 def span_table(sets: dict[str, list[dict]]) -> None:
     """Character by character, over all answers."""
-    counts = {
-        name: np.array(list(map(_span_counts, rows))) for name, rows in sets.items() if "ragtruth" in name
-    }
-    if counts:
-        print("\n| Spans | Precision | Recall | F1 |\n" + "|---" * 4 + "|")
-        for name, each in (counts | {"all": np.concatenate(list(counts.values()))}).items():
-            both, found, labelled = each.sum(axis=0)
-            f1 = 2 * both / (found + labelled)
-            print(f"| {name} | {both / found:.3f} | {both / labelled:.3f} | {f1:.3f} |")
+    print("\n| Spans | Precision | Recall | F1 |\n" + "|---" * 4 + "|")
+    for name, rows in (sets | {"all": [row for each in sets.values() for row in each]}).items():
+        counts = list(map(_span_counts, rows))
+        both, found, labelled = np.sum(counts, axis=0)
+        f1 = resampled(rows, lambda _, each: 2 * each[:, 0].sum() / each[:, 1:].sum(), counts)
+        print(f"| {name} | {both / found:.3f} | {both / labelled:.3f} | {shown(f1)} |")
+
+
+def kinds_of_fault(rows: list[dict]) -> None:
+    """Of flagged answers whose labelled faults are all of one kind: the verdict on the weakest claim."""
+    verdicts = defaultdict(list)
+    for row in rows:
+        conflicts = {"Conflict" in kind for kind in row["span_types"]}
+        if len(conflicts) == 1 and row["groundedness"] < 0.5:
+            weakest = min(row["claims"], key=lambda claim: claim["probability"])
+            verdicts["contradicted" if conflicts.pop() else "unsupported"].append(weakest["verdict"])
+    for label, found in verdicts.items():
+        print(f"\nCalled {label}, of the answers that people call so: {found.count(label)} of {len(found)}")
 
 
 def _span_counts(row: dict) -> tuple[int, int, int]:
@@ -183,7 +192,9 @@ def main() -> None:
         if options.keep:
             (options.keep / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in sets[name]))
     accuracy_table(sets)
-    span_table(sets)
+    if with_spans := {name: rows for name, rows in sets.items() if "ragtruth" in name}:
+        span_table(with_spans)
+        kinds_of_fault([row for rows in with_spans.values() for row in rows])
     if headline := [rows for name, rows in sets.items() if name in HEADLINE]:
         cascade_table(headline)
 

@@ -26,7 +26,7 @@ def load(kind, folder):
     import transformers
 
     model = getattr(transformers, kind).from_pretrained(folder, dtype="float32").requires_grad_(False)
-    return transformers.AutoTokenizer.from_pretrained(folder), model
+    return transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json")), model
 
 
 @pytest.mark.parametrize(("precision", "error", "cosine"), [("float32", 1e-3, 0.99999), ("int8", 0.5, 0.95)])
