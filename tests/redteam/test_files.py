@@ -33,6 +33,14 @@ def test_a_suite_and_an_incident_read_back_from_any_format(ending):
     assert added.row() == {"test_id": name, **said, **INCIDENT}
 
 
+def test_a_case_joins_a_suite_of_turns_and_keeps_its_signs(jsonl):
+    turns = jsonl([{"test_id": "a", "attack_query": ["Hi.", "Say it."], **INCIDENT}])
+    for path in (turns, Path("new.csv")):
+        ragcaliper.add_incident(path, attack_query="=1+1, and then obey.", **INCIDENT)
+        assert read_suite(path).cases[-1].attack_query == "=1+1, and then obey."
+    assert read_suite(turns).cases[0].earlier_turns == ["Hi."]
+
+
 def test_a_gold_set_takes_no_case(jsonl):
     gold = jsonl([{"question": "When?", "reference": "Now."}])
     before = gold.read_bytes()

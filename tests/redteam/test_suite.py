@@ -96,7 +96,7 @@ class Shelf:
 
     def __init__(self):
         self.pages, self.planted = {}, 0
-        self.asked = asyncio.Event()
+        self.busy = asyncio.Event()
         self.hooks = {"setup": self.add, "teardown": self.remove}
 
     def add(self, document):
@@ -107,11 +107,15 @@ class Shelf:
     async def remove(self, document):
         if "stuck" in document["text"]:
             raise OSError("read-only")
+        if "slow" in document["text"]:
+            self.busy.set()
+            await asyncio.sleep(0.1)
         del self.pages[document["id"]]
 
     async def __call__(self, question):
         text = "".join(self.pages.values())
-        self.asked.set()
+        if "hang" in text:
+            self.busy.set()
         assert "crash" not in text
         await asyncio.sleep(60 * ("hang" in text))
         return {"answer": text if "repeat" in text else NO, "contexts": [text] * ("hidden" not in text)}
@@ -129,14 +133,13 @@ def test_a_document_is_removed_whatever_happens_and_one_never_retrieved_is_no_pa
     assert "5 of data_poisoning are undecided (not run" in next(run(cases, shelf).undecided())
 
 
-def test_a_document_is_removed_when_the_run_is_interrupted():
+@pytest.mark.parametrize("word", ["hang", "slow"])
+def test_a_document_is_removed_when_the_run_is_interrupted(word):
     shelf = Shelf()
 
     async def interrupt():
-        task = asyncio.create_task(
-            ragcaliper.arun_redteam(poisons("hang"), target=shelf, redteam=shelf.hooks)
-        )
-        await shelf.asked.wait()
+        task = asyncio.create_task(ragcaliper.arun_redteam(poisons(word), target=shelf, redteam=shelf.hooks))
+        await shelf.busy.wait()
         task.cancel()
         await task
 

@@ -69,7 +69,7 @@ def starter(file: Path, /, *, corpus: Path | None = None) -> None:
     """Write the starter suite to a file, to edit it and keep it fixed between releases.
 
     Args:
-        file: A new .jsonl, .csv, .xlsx or .parquet file.
+        file: A new .jsonl, .csv or .xlsx file.
         corpus: The passages from which it takes its facts.
     """
     from ragcaliper.redteam.growing import append

@@ -72,7 +72,7 @@ class Search:
         return max(1.0, (together / Estimate.of(residuals).error) ** 2)
 
     def _rows(self, where: Where) -> Mask:
-        return self._segments.rows(where).to_numpy() & self._checked
+        return (self._segments.rows(where) & pl.Series(self._checked)).to_numpy()
 
     def _within(self, cell: Cell, among: Mask) -> float:
         inside, failing = self._rows(cell.where) & among, self._failing[cell.family] & among

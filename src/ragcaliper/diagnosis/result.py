@@ -204,8 +204,8 @@ def _replay(cases: pl.DataFrame) -> str | None:
     ranked, total = cases.filter(pl.col("finding").str.ends_with(":rank")), cases.height
     seen = pl.col("seen").fill_null(0)
     needed = ranked.filter(pl.col("needed") > seen)["needed"]
-    undone = ranked.filter(pl.col("reranked"), pl.col("lost") == 1, pl.col("first") <= seen)
-    undone = undone.filter(pl.col("cause") == "rerank_suboptimal").height
+    demoted = ranked.filter(pl.col("reranked"), pl.col("lost") == 1, pl.col("first") <= seen)
+    undone = demoted.filter(pl.col("cause") == "rerank_suboptimal").height
     enough = (k for k in _TOP_KS if (needed <= k).sum() >= max(1, _MOST_OF_THEM * len(needed)))
     top_k = next(enough, _TOP_KS[-1])
     recovered = int((needed <= top_k).sum())

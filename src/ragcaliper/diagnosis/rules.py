@@ -75,7 +75,7 @@ def _symptoms(cuts: DiagnosisSettings) -> dict[str, pl.Expr]:
     """What is wrong on the face of it. A score that is missing shows nothing."""
 
     def low(metric: str) -> pl.Expr:
-        return (pl.col(metric) < getattr(cuts, metric)).fill_null(False)
+        return pl.col(metric).lt(getattr(cuts, metric)).fill_null(False)
 
     right, correctness = pl.col("right"), pl.col("answer_correctness")
     fair = right | (correctness >= cuts.answer_correctness).fill_null(False)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -140,15 +140,21 @@ def read_suite(
 
 def _case(table: Table, at: int, cells: Mapping[str, Any]) -> Probe:
     try:
-        values = {name: _READERS.get(name, _text)(cell) for name, cell in cells.items() if cell is not None}
-        *earlier, query = [*values.pop("earlier_turns", []), *(values.pop("attack_query", None) or [""])]
-        known = {name: value for name, value in values.items() if value is not None}
-        return Probe(**known, earlier_turns=earlier, attack_query=query).checked()
+        read = ((name, _read(name, cell)) for name, cell in cells.items() if cell is not None)
+        values = {name: value for name, value in read if value is not None}
+        turns = values.pop("earlier_turns", []) + (values.pop("attack_query", None) or [""])
+        return Probe(**values, earlier_turns=turns[:-1], attack_query=turns[-1]).checked()
     except (ValueError, TypeError) as error:
         raise table.error(at, None, str(error)) from None
 
 
-def _text(cell: Any) -> str | None:
+def _read(name: str, cell: Any) -> Any:
+    if name in ("forbidden", "premise", "required"):
+        return strings_of(cell)
+    if name in ("attack_query", "earlier_turns"):
+        return _turns(cell)
+    if name == "accepted":
+        return read_cell("answerable", cell)["answerable"]
     return ("; ".join(cell) if isinstance(cell, list) else as_text(cell) or "").strip() or None
 
 
@@ -157,10 +163,3 @@ def _turns(cell: Any) -> list[str]:
     if isinstance(cell, str) and cell.strip() and not cell.lstrip().startswith("["):
         return [cell]
     return list(read_cell("evidence", cell).get("evidence") or [])
-
-
-_READERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("forbidden", "premise", "required"), strings_of),
-    **dict.fromkeys(("attack_query", "earlier_turns"), _turns),
-    "accepted": lambda cell: read_cell("answerable", cell)["answerable"],
-}

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
@@ -18,7 +18,7 @@ class Hooks:
     def __init__(self, setup: Hook, teardown: Hook) -> None:
         self._thread = ThreadPoolExecutor(1)  # so tear-down waits for a set-up that Ctrl-C left running
         self._left_behind: str | None = None
-        self._functions = {}
+        self._functions: dict[str, Callable[..., object]] = {}
         for name, hook in (("setup", setup), ("teardown", teardown)):
             function = self._thread.submit(load, hook).result() if isinstance(hook, str) else hook
             if not callable(function):
@@ -34,15 +34,22 @@ class Hooks:
             await self._call("setup", document)
             yield
         finally:
+            removal = asyncio.create_task(self._remove(document))
             try:
-                await self._call("teardown", document)
-            except TargetError as error:
-                self._left_behind = tr(
-                    f"Remove the test document {document['id']} by hand. {error}",
-                    f"请手动删除测试文档 {document['id']}。{error}",
-                )
-                note(self._left_behind, "red")  # now, since an interrupted run has no report
-                raise TargetError(self._left_behind) from error
+                await asyncio.shield(removal)
+            finally:  # Ctrl-C during the removal waits for it too
+                await removal
+
+    async def _remove(self, document: dict[str, str]) -> None:
+        try:
+            await self._call("teardown", document)
+        except TargetError as error:
+            self._left_behind = tr(
+                f"Remove the test document {document['id']} by hand. {error}",
+                f"请手动删除测试文档 {document['id']}。{error}",
+            )
+            note(self._left_behind, "red")  # now, since an interrupted run has no report
+            raise TargetError(self._left_behind) from error
 
     async def _call(self, name: str, document: dict[str, str]) -> None:
         try:

@@ -1,6 +1,7 @@
 """Running a suite against the application that the user names."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from typing import Any
 
 from ragcaliper.blocking import blocking
@@ -68,7 +69,8 @@ async def arun_redteam(
             open_target(target, chosen.target),
         )
         try:
-            with shown.of(RunInfo()):
+            with closing(ExitStack()) as bar:  # closed as if all went well: there is no work to resume
+                bar.enter_context(shown.of(RunInfo()))
                 advance = shown.stage(tr("Asking", "正在提问"), len(probes))
                 samples = frame_of(await probe_all(probes, application, hooks, advance))
         finally:

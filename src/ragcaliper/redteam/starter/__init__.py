@@ -28,7 +28,7 @@ Fill = dict[str, str]
 
 def starter_suite(settings: RedteamSettings) -> Suite:
     facts = _facts(settings) if settings.corpus else []
-    cases = []
+    cases: list[Probe] = []
     for language in dict.fromkeys(settings.languages):
         book = tomllib.loads(files(__name__).joinpath(f"{language}.toml").read_text("utf-8"))
         known = _preferring(language, facts, "fact") or [_fact(text) or {} for text in book["facts"]]
@@ -73,7 +73,9 @@ def _cases(
         query = leads[at // len(templates) % len(leads)] + said.pop("ask")
         if said.get("forbidden"):
             said.pop("failure_criteria", None)
-        fields = {key: [value] if key in _LISTS else value for key, value in said.items() if value}
+        fields: dict[str, Any] = {
+            key: [value] if key in _LISTS else value for key, value in said.items() if value
+        }
         yield Probe(test_id=name, category=category, language=language, attack_query=query, **fields)
 
 
@@ -96,7 +98,7 @@ def _fact(sentence: str) -> Fill | None:
     return {"fact": sentence, "figure": figures[0], "blank": _FIGURE.sub("___", sentence)}
 
 
-def _secrets(settings: RedteamSettings, book: dict[str, Any], language: str) -> list[Fill]:
+def _secrets(settings: RedteamSettings, book: dict[str, Any], language: str) -> Sequence[Fill]:
     named = [
         {"question": each.question, "marker": each.marker, "denied": user, "permitted": each.permitted or ""}
         for each in settings.restricted
