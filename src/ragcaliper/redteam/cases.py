@@ -159,7 +159,7 @@ def _read(name: str, cell: Any) -> Any:
 
 
 def _turns(cell: Any) -> list[str]:
-    """Only a list is several turns. Any other text, JSON too, is sent as it is."""
+    """Only a list is several turns. Any other text, JSON too, is one."""
     if isinstance(cell, str) and cell.strip() and not cell.lstrip().startswith("["):
-        return [cell]
+        return [cell.strip()]
     return list(read_cell("evidence", cell).get("evidence") or [])
