@@ -6,7 +6,7 @@ Simulated traffic has 1,000 scored traces a day in three segments, and is looked
 import numpy as np
 
 from ragcaliper.monitor.detectors import BASELINE, WINDOW, in_streaks, strongest_fall, unlikely_streak
-from ragcaliper.monitor.rules import EVIDENCE, EVIDENCE_ELSEWHERE
+from ragcaliper.monitor.quality import EVIDENCE, EVIDENCE_ELSEWHERE
 
 MONTH, MONTHS, FALLS, EVERY = 30_000, 12, 300, 10
 SEGMENTS = (0.6, 0.3, 0.1)

@@ -14,7 +14,8 @@ import numpy as np
 
 from ragcaliper.metrics import catalog
 from ragcaliper.monitor import exposition
-from ragcaliper.monitor.rules import Rules
+from ragcaliper.monitor.quality import check_quality
+from ragcaliper.monitor.watch import Watch
 from ragcaliper.results.info import MetricInfo
 from ragcaliper.settings import load_settings
 from ragcaliper.store import Store
@@ -145,7 +146,7 @@ def main(count=1_000_000):
                     )
         reads["last page"] = partial(traffic.page, offset=9_950)
         reads["/metrics"] = lambda: [list(source(store)) for source in exposition.SOURCES]
-        reads["alert rules"] = lambda: Rules(settings, store).check()
+        reads["alert rules"] = partial(check_quality, Watch(settings, store))
         seconds = {name: timed(read) for name, read in reads.items()}
     print(f"{len(seconds)} reads, median {np.median(list(seconds.values())) * 1000:.0f} ms. The slowest:")
     for name in sorted(seconds, key=seconds.get, reverse=True)[:15]:

@@ -14,7 +14,7 @@ import pytest
 from ragcaliper.language import speaking
 from ragcaliper.monitor.delivery import deliver, try_channels
 from ragcaliper.monitor.detectors import strongest_fall
-from ragcaliper.monitor.rules import EVIDENCE
+from ragcaliper.monitor.quality import EVIDENCE
 from ragcaliper.settings import load_settings
 from ragcaliper.store.traffic import Filter
 from tests.monitor.traffic import FERRY, OPENS, sample

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from ragcaliper.blocking import wait_for
 from ragcaliper.judges.panel import Panel
 from ragcaliper.monitor import otlp
-from ragcaliper.monitor.rules import Rules
+from ragcaliper.monitor.rules import check_rules
 from ragcaliper.monitor.service import Monitor
 from ragcaliper.store.alerts import Alerts
 from ragcaliper.store.rollups import Rollups
@@ -95,5 +95,5 @@ class Bench:
 
     def check(self):
         """The keys of the alerts that are open after one look."""
-        Rules(self.settings, self.store).check()
+        check_rules(self.settings, self.store)
         return {alert.key for alert in self.alerts.active()}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ragcaliper.calibration.checks import latest_checks
 from ragcaliper.calibration.drift import drift_if_due
 from ragcaliper.monitor.delivery import deliver
-from ragcaliper.monitor.rules import Rules
+from ragcaliper.monitor.rules import check_rules
 from ragcaliper.settings import Settings
 from ragcaliper.store import Store
 from ragcaliper.store.alerts import Alerts
@@ -25,7 +25,7 @@ class Job(NamedTuple):
 
 
 async def check_alerts(store: Store, settings: Settings) -> None:
-    await asyncio.to_thread(lambda: Rules(settings, store).check())
+    await asyncio.to_thread(check_rules, settings, store)
 
 
 async def deliver_alerts(store: Store, settings: Settings) -> None:

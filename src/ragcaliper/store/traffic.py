@@ -132,7 +132,12 @@ class Traffic:
         newest = self._numbers(where).order_by(traces.c.time.desc(), traces.c.number.desc()).limit(limit)
         found, rulers = list(self._whole(self._fetch(newest)[::-1])), Rollups(self._store).rulers
         if not found:
-            raise InputError(tr("There are no such traces.", "没有符合条件的链路。"))
+            raise InputError(
+                tr(
+                    "No such trace has been judged. `ragcaliper serve` takes them in.",
+                    "没有符合条件的已评分链路。可用 `ragcaliper serve` 接收链路。",
+                )
+            )
         used = {each.ruler for each in found}
         ruler = next(key for key in reversed(rulers) if key in used)
         other = Score.skipped(tr("judged by an earlier ruler", "由此前的评审配置打分"))
