@@ -52,7 +52,9 @@ def _facts(
         *rank_facts(samples, settings),
         *text_facts(samples, coverage),
         *samples.select("id", "gap", "split", "target_error"),
-        empty=samples.select(~pl.col("contexts").list.join("").str.contains(r"\S")).to_series(),
+        empty=samples.select(
+            ~pl.col("contexts").list.eval(pl.element().str.contains(r"\S")).list.any()
+        ).to_series(),
     )
 
     def where(condition: pl.Expr, test: Callable[[pl.DataFrame], list[bool]]) -> pl.Series:

@@ -22,11 +22,12 @@ def text_facts(samples: pl.DataFrame, coverage: pl.Series | None) -> pl.DataFram
     """
     rows = samples.select("evidence", "contexts", coverage=pl.lit(coverage, pl.Float64)).with_row_index("row")
     known = rows.drop_nulls(["evidence", "contexts"]).filter(pl.col("evidence").list.len() > 0)
-    wanted = known.with_columns(pl.col("contexts").list.join("\0")).explode("evidence")
-    verbatim = pl.col("contexts").str.contains(pl.col("evidence"), literal=True)
-    counts = wanted.group_by("row").agg(
-        held=(verbatim & (pl.col("evidence").str.len_bytes() >= 2 * _NO_ACCIDENT)).mean()
+    pairs = known.explode("evidence").with_row_index("text").explode("contexts")  # this copies no text
+    verbatim = pl.col("contexts").str.contains(pl.col("evidence"), literal=True).fill_null(False)
+    pairs = pairs.select(
+        "row", "text", held=verbatim & (pl.col("evidence").str.len_bytes() >= 2 * _NO_ACCIDENT)
     )
+    counts = pairs.group_by("row", "text").agg(pl.any("held")).group_by("row").agg(pl.mean("held"))
     held = pl.col("held")
     plain = known.join(counts, "row").with_columns(
         text=pl.when(held == 1).then(pl.lit("whole")).when(held == pl.col("coverage")).then(pl.lit("absent"))
