@@ -38,7 +38,7 @@ def test_each_method_takes_what_it_says(run, work):
     assert ids(draw_queue(run, name="e", method="disputed")) == ["s7"]
 
 
-def test_reviewers_at_once_get_each_item_exactly_as_often_as_asked(run, work):
+def test_reviewers_at_once_get_each_item_exactly_as_often_as_asked(database, run, work):
     queue = draw_queue(run, name="q", size=20, per_item=2)
     with ThreadPoolExecutor(4) as pool:
         seen = [view for views in pool.map(lambda name: work(queue, name), "abcd") for view in views]

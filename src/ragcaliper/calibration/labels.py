@@ -78,9 +78,10 @@ def labelled(
     `labels` is a column of the run, or a table with an id and a label. `random` says how they were drawn.
     """
     named = queues_in(store, source) if isinstance(source, str) and not store.find(source) else []
-    if (queue := source if isinstance(source, Queue) else next(iter(named), None)) and queue.plan.draw.judged:
+    queue = source if isinstance(source, Queue) else next(iter(named), None)
+    if queue and (judged := queue.plan.draw.judged) and labels is None and metric in (None, judged.metric):
         known = {each.item.id: (queue.samples[each.number - 1], each.item) for each in queue.real}
-        return _joined(queue.plan.name, queue.plan.draw.judged, known, list(_from_queues([queue])))
+        return _joined(queue.plan.name, judged, known, list(_from_queues([queue])))
 
     run = run_from(queue.plan.draw.source if queue else source, store, settings)
     version = texts_version(run)
