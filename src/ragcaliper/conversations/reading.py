@@ -123,7 +123,7 @@ def _conversation(script: Mapping[str, Any], played: bool, taken: Mapping[str, C
     if not turns and not simulated:
         raise InputError(
             tr(
-                "it has no reply to score. A script, or a goal for a simulated user, needs --target.",
+                "it has no turn to score. A script, or a goal for a simulated user, needs --target.",
                 "没有可评分的回复。脚本或模拟用户的目标须配合 --target 使用。",
             )
         )

@@ -102,6 +102,7 @@ class _Pair:
         firm = names >= (
             1 if in_place and (cover == 1 or not self.in_passing) and len(self.shared) > 1 else 2
         )
+        firm &= bool(names_in(self.shared & self.own)) or self.new.is_bare or self.words == self.new.words
         if not (firm or (self.asked_again and (in_place or self.new.is_bare))) or (
             len(value) > 1 and not self.near_copy and not self.asked_again
         ):
@@ -128,7 +129,7 @@ class _Pair:
         start, ours, theirs = swaps[0]
         named = ours <= new.names and not theirs.isdisjoint(old.names) and len(ours) <= 4
         named &= self.near_copy or (
-            ours.isdisjoint(old.known) and (len(self.own - ours) > 2 or not self.in_passing)
+            ours.isdisjoint(old.known) and (len(names_in(self.own - ours)) > 2 or not self.in_passing)
         )
         # Other words than names mostly differ because they are synonyms, so little else may differ.
         opposed = len(ours) == 1 and len(theirs) <= 2 and self.own - ours <= self.theirs

@@ -20,6 +20,7 @@ Fits = Callable[[ToolCall, ToolCall], bool]
 _READS = re.compile(
     r"(?:^|[\W_])(?:get|list|search|find|look(?:up)?|read|fetch|query|retrieve[rd]?|check|show|view"
     r"|describe|calculat(?:e|or)|think|weather)(?:[\W_]|$)|查|搜|检索|获取|读取|计算"
+    r"|^transfer_to_\w*(?:human|agent)|hand_?off|escalate|转人工"
 )
 _ADMITS = re.compile(
     r"\b(?:sorry|unable|cannot|can't|couldn't|could not|failed|error|issue|problem|unavailable"
@@ -36,6 +37,7 @@ class Step:
 
 
 def changes_things(call: ToolCall) -> bool:
+    """Look-ups and hand-overs do not."""
     if call["read_only"] is not None:
         return not call["read_only"]
     return not _READS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", call["name"]).lower())
