@@ -90,6 +90,12 @@ def test_further_variants_and_another_control(events):
     assert [(each["variant"], each["verdict"]) for each in found["others"]] == [("C", "worse")]
 
 
+def test_a_mistyped_arm_is_noticed_and_does_not_lead(events):
+    stray = events.head(1).with_columns(user_id=pl.lit(-1, pl.Int64), variant=pl.lit("A."))
+    found = analyze_experiment(pl.concat([stray, events]))
+    assert (list(found.arms), found.checks["unequal_arms"].status) == (["A", "B", "A."], "failed")
+
+
 def test_totals_activity_and_retention():
     rows = [("a", "A", 0, 2), ("a", "A", 3, 4), ("b", "A", 0, 1), ("c", "B", 1, 5), ("d", "B", 3, None)]
     frame = pl.DataFrame(rows, ["user_id", "variant", "day", "minutes"], orient="row")

@@ -99,11 +99,10 @@ def test_only_evidence_of_a_fall_beyond_the_limit_rolls_back():
 
 
 def test_a_rate_of_bad_outcomes_is_read_as_that_of_good_ones():
-    start_canary("x", at=START)
-    lower = {"experiments": {"lower": ["refusal_rate"]}}
+    start_canary("x", lower="refusal_rate", at=START)
     for more, action in ((1, "hold"), (8, "rollback")):
         refused = pl.col("user_id") // 2 % 100 < 2 + more * (pl.col("user_id") % 2)
-        assert step(scores(users=60_000, refusal_rate=refused), 1, **lower)[0] == action
+        assert step(scores(users=60_000, refusal_rate=refused), 1)[0] == action
 
 
 def test_the_commands_act_through_their_exit_code(cli, workspace):

@@ -101,7 +101,7 @@ def analyze(
     except ValueError:
         example = "--split control=90,treatment=10"
         raise InputError(tr(f"Write it as {example}.", f"请写成 {example}。")) from None
-    named = {"metrics": metrics, "lower": ",".join(lower), "totals": ",".join(total)}
+    named: dict[str, Any] = {"metrics": metrics, "lower": ",".join(lower), "totals": ",".join(total)}
     found = ragcaliper.analyze_experiment(
         events, control=control, unit=unit, split=shares, final=final, **named | file.options
     )
@@ -151,14 +151,25 @@ def list_all(*, json: Json = False) -> None:
 
 
 @canary.command(name="start")
-def start_rollout(name: str, /, *, unit: Unit = "user", at: At = None, json: Json = False) -> None:
+def start_rollout(
+    name: str,
+    /,
+    *,
+    unit: Unit = "user",
+    metrics: str = "",
+    lower: Lower = (),
+    at: At = None,
+    json: Json = False,
+) -> None:
     """Begin the first stage: by default 1% for 24 hours, then 10% for 48, 50% for 72, and everyone.
 
     Args:
         name: It also salts the hash.
         unit: What the ids stand for.
+        metrics: Those to guard, with commas between them. By default those of quality or, with none, all.
     """
-    _deliver(ragcaliper.start_canary(name, unit=unit, at=at), "status", json)
+    found = ragcaliper.start_canary(name, unit=unit, metrics=metrics, lower=",".join(lower), at=at)
+    _deliver(found, "status", json)
 
 
 @canary.command
@@ -205,7 +216,7 @@ def kpi(
         engineering: Names with commas between them. By default, the metrics of quality and performance.
         product: By default, all the others.
     """
-    named = {"engineering": engineering, "product": product, "lower": ",".join(lower)}
+    named: dict[str, Any] = {"engineering": engineering, "product": product, "lower": ",".join(lower)}
     found = ragcaliper.kpi(events, days=days, **named | file.options)
     for words in found.warnings:
         note(words, "yellow")

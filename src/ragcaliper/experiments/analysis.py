@@ -106,8 +106,11 @@ def analyse(events: Events, design: Design, settings: ExperimentSettings) -> Ana
             warnings.append(noted(events.blanks.get(key, events.source), what, int(blank.sum())))
             events = events.where(~blank)
     arms = arms_of(events.keys[unit], events.keys["variant"])
-    order = [control, *sorted(set(range(len(labels))) - {control}, key=labels.__getitem__)]
-    sizes = {labels[arm]: int(np.count_nonzero(arms == arm)) for arm in order}
+    counts = np.bincount(arms[arms >= 0], minlength=len(labels))
+    others = set(range(len(labels))) - {control}
+    stray = max(counts[arm] for arm in others) / 2  # a mistyped arm must not become the first variant
+    order = [control, *sorted(others, key=lambda arm: (counts[arm] < stray, labels[arm]))]
+    sizes = {labels[arm]: int(counts[arm]) for arm in order}
     effects = _effects(events, _contrasts(events, unit, arms, order, names, settings), design.final, settings)
     return Analysis(
         control=labels[control],
@@ -129,7 +132,7 @@ def analyse(events: Events, design: Design, settings: ExperimentSettings) -> Ana
 def _contrasts(
     events: Events, unit: Unit, arms: Codes, order: list[int], names: list[str], settings: ExperimentSettings
 ) -> dict[tuple[int, str], Contrast]:
-    found = {}
+    found: dict[tuple[int, str], Contrast] = {}
     for name in names:
         values = events.per_unit(name, events.keys[unit], settings)
         base, *others = (Arm.of(values[(arms == arm) & ~np.isnan(values)]) for arm in order)

@@ -12,12 +12,13 @@ from ragcaliper.experiments import wording
 from ragcaliper.experiments.events import Events, Unit
 from ragcaliper.experiments.reading import read_events
 from ragcaliper.experiments.registry import Decision, Experiment, Registry, moment
+from ragcaliper.experiments.running import Names, declared
 from ragcaliper.experiments.stages import decide
 from ragcaliper.experiments.traffic import traffic_events
 from ragcaliper.language import tr
 from ragcaliper.monitor.channels import DeliveryError, send
 from ragcaliper.monitor.delivery import deliver
-from ragcaliper.settings import Settings, load_settings
+from ragcaliper.settings import Settings, load_settings, split_names
 from ragcaliper.store import Store
 from ragcaliper.store.alerts import Alerts
 
@@ -45,11 +46,16 @@ class Canary:
     def status(self, limit: int | None = None) -> Status:
         return Status(self._registry.get(self._name, rollout=True), self._registry.log(self._name, limit))
 
-    def start(self, unit: Unit, now: datetime) -> Status:
+    def start(self, unit: Unit, now: datetime, metrics: Names = (), lower: Names = ()) -> Status:
         rules = self._settings.experiments.canary
-        new = Experiment(
-            name=self._name, unit=unit, share=rules.stages[0].share, since=now, canary=rules, announced=False
-        )
+        rules = rules.model_copy(update={"metrics": tuple(split_names(metrics)) or rules.metrics})
+        given: dict[str, Any] = {
+            "unit": unit,
+            "canary": rules,
+            "lower": split_names(lower),
+            "announced": False,
+        }
+        new = Experiment(name=self._name, share=rules.stages[0].share, since=now, **given)
         self._registry.start(new)
         Alerts(self._store).close(f"canary/{self._name}")
         return self.announce()
@@ -58,7 +64,9 @@ class Canary:
         """Without `events`, on the traffic. It moves at most one stage."""
         rollout = self.status(1).rollout
         if rollout.state == "running":
-            settings = self._settings.experiments.model_copy(update={"canary": rollout.canary})
+            settings = declared(self._settings.experiments, rollout.lower).model_copy(
+                update={"canary": rollout.canary}
+            )
             seen = events or traffic_events(self._store, self._name, rollout.since)
             decision = decide(rollout, seen, now, settings)
             decision.file = events.source if events else None
@@ -104,10 +112,18 @@ class Canary:
         return status
 
 
-def start_canary(name: str, *, unit: Unit = "user", at: datetime | None = None, **settings: Any) -> Status:
+def start_canary(
+    name: str,
+    *,
+    unit: Unit = "user",
+    metrics: Names = (),
+    lower: Names = (),
+    at: datetime | None = None,
+    **settings: Any,
+) -> Status:
     """Begin the first stage of `[experiments.canary]`, now or `at` another time."""
     with Store(loaded := load_settings(**settings)) as store:
-        return Canary(name, store, loaded).start(unit, moment(at))
+        return Canary(name, store, loaded).start(unit, moment(at), metrics, lower)
 
 
 def check_canary(
@@ -145,7 +161,10 @@ async def check_all(store: Store, settings: Settings) -> None:
 
     def check(canary: Canary) -> None:
         try:
-            canary.announce() if canary.status(1).log[0].file else canary.check(None, moment())
+            if canary.status(1).log[0].file:
+                canary.announce()
+            else:
+                canary.check(None, moment())
         except InputError as error:  # the others must still be checked
             _log.warning("%s", error)
 

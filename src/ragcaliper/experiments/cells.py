@@ -13,7 +13,8 @@ EARLIEST = 1e8
 _WORDS = dict.fromkeys(("true", "yes", "y", "up", "like", "是", "赞", "满意"), 1.0)
 _WORDS |= dict.fromkeys(("false", "no", "n", "down", "dislike", "否", "踩", "不满意"), 0.0)
 _LARGEST = 1e100
-_STEPS = {"day": DAY, "天": DAY, "week": 7 * DAY, "周": 7 * DAY, "hour": 3600}
+_STEPS = dict.fromkeys(("day", "date", "天", "日"), DAY) | {"week": 7 * DAY, "周": 7 * DAY, "hour": 3600}
+_SERIAL_OF_1970 = 25_569  # a spreadsheet counts days from 1900
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %B %Y", "%B %d, %Y", "%d-%B-%Y")
 # Those without a fraction come first, since polars reads them seven times as fast.
 _CLOCKS = ["T%H:%M:%S", " %H:%M:%S", "T%H:%M:%SZ", "", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"]
@@ -72,6 +73,8 @@ def seconds(table: Table, name: str) -> pl.Series:
     values = numbers(table, name)
     if values.is_between(19_700_101, 21_001_231).all():
         return _parsed(values.cast(pl.Int64).cast(pl.String), "%Y%m%d")
+    if values.is_between(40_000, 60_000).all():
+        return (values - _SERIAL_OF_1970) * DAY
     if (values < EARLIEST).all():
         return values * next((step for word, step in _STEPS.items() if word in name_key(name)), 1)
     while (values > 1e11).any():

@@ -92,7 +92,7 @@ class Events:
         if among(metric, settings.totals):
             return sums
         with np.errstate(invalid="ignore"):
-            return sums / np.bincount(units, minlength=size)
+            return np.asarray(sums / np.bincount(units, minlength=size))
 
     def _came_back(self, units: Codes, size: int) -> Floats:
         """Whether a unit was seen again a day or more after its first event, if it has had that long."""

@@ -1,6 +1,7 @@
 """A file of events, read in pieces so that only numbers stay in memory."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -115,18 +116,18 @@ class _Reader:
             return np.where(text.is_null().to_numpy(), np.uint64(0), text.hash().to_numpy())
         known, codes, most = self._labels[field], {}, _MOST_LABELS.get(field, 1000)
         for label in text.drop_nulls().unique(maintain_order=True):
-            known.setdefault(label.casefold(), label)
+            known.setdefault(key := unicodedata.normalize("NFKC", label).casefold(), label)
             if len(known) > most:
                 problem = tr(
                     f"more than {most} different values, the limit.", f"不同的取值超过了 {most} 个的上限。"
                 )
                 raise table.error(text.index_of(label) or 0, name, problem)
-            codes[label] = list(known).index(label.casefold())
+            codes[label] = list(known).index(key)
         return text.replace_strict(codes, default=-1, return_dtype=pl.Int32).to_numpy()
 
     def finish(self, source: str) -> Events:
         time = self._whole(self._fields.pop("time"), np.nan) if "time" in self._fields else None
-        keys = {}
+        keys: dict[str, NDArray[Any]] = {}
         for field, pieces in self._fields.items():
             codes = _counted(self._whole(pieces, 0)) if field in IDS else self._whole(pieces, -1)
             keys |= {field: codes} if codes.max() >= 0 else {}

@@ -29,6 +29,7 @@ class Experiment(BaseModel, frozen=True):
     until: datetime | None = None
     canary: CanarySettings | None = None
     """A rollout's rules, as they were when it started."""
+    lower: tuple[str, ...] = ()
     stage: int = 0
     announced: bool = True
     """Whether the webhook knows this share."""
@@ -71,6 +72,7 @@ class Decision(BaseModel):
     """Where the evidence came from, if not from the traffic."""
     evidence: dict[str, Evidence] = {}
     failed_checks: list[str] = []
+    warnings: list[str] = []
 
 
 def moment(given: datetime | None = None) -> datetime:
@@ -121,6 +123,7 @@ class Registry:
     def change(self, old: Experiment, why: Decision | None, **changes: Any) -> Experiment:
         """Refused if `old` is out of date, so that a slow check never undoes a rollback."""
         new = old.model_copy(update=changes | {"version": old.version + 1})
-        if not self._kept.save(new.name, new.version, new.model_dump_json(), why and why.model_dump_json()):
+        logged = why.model_dump_json() if why else None
+        if not self._kept.save(new.name, new.version, new.model_dump_json(), logged):
             raise InputError(tr(f"{old.name} has just changed. Try again.", f"{old.name} 刚被更改，请重试。"))
         return new

@@ -77,7 +77,7 @@ def _is_a_path(text: str) -> bool:
 def analyse_traffic(store: Store, name: str, design: Design, settings: ExperimentSettings) -> Analysis:
     """One that was never started here, as the application assigns by itself, has all its traces counted."""
     known = Registry(store).find(name)
-    events = traffic_events(store, name, known and known.since, known and known.until)
+    events = traffic_events(store, name, *((known.since, known.until) if known else (None, None)))
     if len(events.labels["variant"]) < 2:
         raise InputError(
             tr(

@@ -21,8 +21,9 @@ def decide(rollout: Experiment, events: Events, now: datetime, settings: Experim
     rules, decision = settings.canary, Decision(at=now, action="hold", reason="data", share=rollout.share)
     if events.time is not None and (events.time > EARLIEST).any():
         events = events.where((events.time >= rollout.since.timestamp()) & (events.time <= now.timestamp()))
-    if "variant" not in events.labels or len(events.labels["variant"]) > 1:  # the first is an error
-        decision.evidence, decision.failed_checks = _evidence(rollout, events, settings)
+    waits_for_an_arm = "variant" in events.labels and len(events.labels["variant"]) < 2
+    if not waits_for_an_arm:
+        _add_evidence(decision, rollout, events, settings)
     evidence = decision.evidence.values()
     following = [*(stage.share for stage in rules.stages), 1.0][rollout.stage + 1]
     if fallen(decision, rules):
@@ -44,9 +45,9 @@ def fallen(decision: Decision, rules: CanarySettings) -> list[str]:
     return [name for name, each in decision.evidence.items() if (each.high or 0) < -rules.max_fall]
 
 
-def _evidence(
-    rollout: Experiment, events: Events, settings: ExperimentSettings
-) -> tuple[dict[str, Evidence], list[str]]:
+def _add_evidence(
+    decision: Decision, rollout: Experiment, events: Events, settings: ExperimentSettings
+) -> None:
     quality = [name for name in events.metrics if group_of(name, settings) == "quality"]
     found = analyse(events, Design(unit=rollout.unit, metrics=settings.canary.metrics or quality), settings)
     if len(found.arms) > 2:
@@ -56,8 +57,9 @@ def _evidence(
         )
     split = dict(zip(found.arms, rollout.split.values(), strict=True))
     checks = found.checks | {"unequal_arms": unequal_arms(found.arms, split)}
-    evidence = {name: _relative(effect, events, name) for name, effect in found.metrics.items()}
-    return evidence, [name for name, check in checks.items() if check.status == "failed"]
+    decision.evidence = {name: _relative(effect, events, name) for name, effect in found.metrics.items()}
+    decision.failed_checks = [name for name, check in checks.items() if check.status == "failed"]
+    decision.warnings = found.warnings
 
 
 def _relative(effect: Effect, events: Events, name: str) -> Evidence:

@@ -153,7 +153,8 @@ def evidence_rows(decision: Decision) -> Rows:
 
 
 def doubts(decision: Decision) -> list[Reading]:
-    return [Reading(f"{word(name)}: {state('failed').words}", "fair") for name in decision.failed_checks]
+    failed = [tr("Failed check: ", "检查未通过：") + word(name) for name in decision.failed_checks]
+    return [Reading(words, "fair") for words in (*failed, *decision.warnings)]
 
 
 def milestones(log: Sequence[Decision]) -> list[Decision]:
