@@ -1,9 +1,10 @@
 """How often attention and ablation blame the same earlier exchange. It needs the `attention` extra.
 
-python -m benchmarks.attention [--conversations 30]
+python -m benchmarks.attention [--conversations 24]
 
 In three exchanges, in random order, the user gives a figure of their own, a friend's figure for the same
-thing, and an unrelated one. Then they ask for their own. The model writes that last reply.
+thing, and an unrelated one. Then they ask for their own. The model writes that last reply; the earlier
+ones only echo the user.
 """
 
 import argparse
@@ -36,18 +37,18 @@ def script(dice: Random) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--conversations", type=int, default=30)
+    parser.add_argument("--conversations", type=int, default=24)
     dice, tracer = Random(0), Tracer(MODEL)
     rows = [script(dice) for _ in range(parser.parse_args().conversations)]
 
     def chat(question: str, history: list | None = None) -> str:
         if not question.endswith("?"):
-            return "Noted."
+            return question.replace("My", "Your")
         messages = [*(history or ()), {"role": "user", "content": question}]
         prompt = tracer.tokenizer.apply_chat_template(
             messages, add_generation_prompt=True, return_tensors="pt"
         )
-        written = tracer.model.generate(**prompt, max_new_tokens=14, do_sample=False)[
+        written = tracer.model.generate(**prompt, max_new_tokens=12, do_sample=False)[
             0, prompt["input_ids"].shape[1] :
         ]
         return tracer.tokenizer.decode(written, skip_special_tokens=True)

@@ -69,8 +69,8 @@ class Tracer:
         """For each token of the prompt. Only the rows that predict the reply are ever kept."""
         torch, body = self._torch, self.model.base_model
         with torch.inference_mode():
-            cache = body(torch.tensor([prompt[:-1]]), use_cache=True).past_key_values
+            cache = body(torch.tensor([prompt[:-1]]), use_cache=True).cache
             layers = body(
-                torch.tensor([prompt[-1:] + reply[:-1]]), past_key_values=cache, output_attentions=True
+                torch.tensor([prompt[-1:] + reply[:-1]]), cache=cache, output_attentions=True
             ).attentions
             return sum(layer[0].mean(dim=(0, 1)) for layer in layers)
