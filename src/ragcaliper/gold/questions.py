@@ -98,7 +98,7 @@ class Question(Wording):
     def _conflicts(self, other: "Question", ours: list[Word], theirs: list[Word]) -> bool:
         asks_else = self.asks_for and other.asks_for and not self.asks_for & other.asks_for
         negated = bool(self.negations) != bool(other.negations)
-        renamed = self.names(ours) and other.names(theirs)
+        renamed = bool(self.names(ours) and other.names(theirs))
         renamed = renamed or self._has_variant(ours, theirs) or other._has_variant(theirs, ours)
         return bool(asks_else or negated or renamed or self._is_reversed(other))
 

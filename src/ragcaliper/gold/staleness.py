@@ -4,6 +4,7 @@ Only the sentences that bear the reference count, so an edit beside them raises 
 changed, their successor is found and compared with them; the judge is asked only if the words leave a doubt.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +24,8 @@ from ragcaliper.text.script import width
 
 _CANDIDATES, _MOST_OWN = 4, 20
 _NEIGHBOUR = 400
-"""How much of the chunks on either side is read, since a boundary may fall in mid-sentence."""
+"""How much of the chunks on either side is read, where a boundary falls in mid-sentence."""
+_ENDED = re.compile(r"(?:[。！？!?]|[^\dA-Z]\.)\s*$")
 _SHORTEST_EVIDENCE, _BARE_WORDS = 15, 4
 _HOME_BONUS = 0.4
 _GONE, _SAME_SENTENCE, _SMALL_EDIT = 0.3, 0.55, 0.8
@@ -81,11 +83,12 @@ class Corpus:
         """Another product's page may say the very same, and must not stand in for a deleted one.
 
         A chunk that was there before, or is one of several copies, needs all the question's names and
-        numbers. Any other may be the old text under a new id, and needs those that the evidence had.
+        numbers. Any other may be the old text under a new id, and needs those in its evidence or old name.
         """
         if self._renamed or not case.relevant_ids or _homes(case) & self._kept:
             return lead
         question = Wording(case.question or "")
+        former = Wording(" ".join([key.text, *_homes(case)]))
         copies = [at for at in lead if key.text and key.text in self._texts[at]]
 
         def fits(at: int) -> bool:
@@ -93,7 +96,7 @@ class Corpus:
             lacking = question.missing_from(Wording(around))
             anchors = question.names(lacking) + question.figures(lacking)
             suspect = _document(self._ids[at]) in self._kept or len(copies) > 1
-            return not (anchors if suspect else _used(question, anchors, key))
+            return not (anchors if suspect else _used(question, anchors, former))
 
         return list(filter(fits, lead))
 
@@ -133,7 +136,9 @@ class Corpus:
         before, text, after = (
             self._texts[i] if 0 <= i < len(self._texts) else "" for i in (at - 1, at, at + 1)
         )
-        joined = _spliced(_spliced(before[-_NEIGHBOUR:], text), after[:_NEIGHBOUR])
+        before = "" if _ENDED.search(before[-4:]) else before[-_NEIGHBOUR:]
+        after = "" if _ENDED.search(text[-4:]) else after[:_NEIGHBOUR]
+        joined = _spliced(_spliced(before, text), after)
         return [Wording(piece.text) for piece in sentences(joined)]
 
 
