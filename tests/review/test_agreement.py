@@ -77,6 +77,11 @@ def test_an_undefined_value_is_null_with_its_reason(table, reason):
         assert reason in found["reasons"][name]
 
 
+def test_a_stray_word_among_numbers_is_named():
+    found = agreement([*rows(ratings(0, 2)), {"item": "x", "rater": 0, "label": "#DIV/0!"}]).to_dict()
+    assert "'#div/0!' is not a number" in found["reasons"]["krippendorff_alpha_ordinal"]
+
+
 def test_readings():
     words = [Coefficient(value).reading.words for value in (0.81, 0.8, 0.6, 0.4, 0.39)]
     assert words == ["excellent", "acceptable", "acceptable", "needs work", "the rubric is at fault"]

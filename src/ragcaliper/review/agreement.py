@@ -1,5 +1,6 @@
 """How far raters agree, from a table of item, rater and label."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -113,7 +114,7 @@ def votes_in(table: Table, labels: Sequence[str]) -> Votes:
             continue
         if not (item and name):
             raise table.error(at, columns[bool(item)], tr("it is blank.", "内容为空。"))
-        rater = spellings.setdefault(name.casefold(), name)
+        rater = spellings.setdefault(folded(name), name)
         if (earlier := votes[item].setdefault(rater, label)) != label:
             problem = tr(
                 f"{rater!r} has already labelled {item!r} as {earlier!r}. Keep one of the two rows.",
@@ -149,11 +150,18 @@ def measure(votes: Votes, order: Sequence[str] = ()) -> Agreement:
     busiest = sorted(shared.items(), key=lambda pair: (-pair[1].total(), pair[0]))[:_MOST_PAIRS]
     patterns = Counter(tuple(sorted(map(index.__getitem__, each.values()))) for each in compared.values())
     split = {item: labels for item, labels in compared.items() if len(set(labels.values())) > 1}
+    coefficients = _coefficients(patterns, list(shared.values()), values, bool(order) or numeric)
+    if not order and 0 < len(words := [each for each in found if not _is_number(each)]) < len(found) - 1:
+        reason = tr(
+            f"{words[0]!r} is not a number, so all count as categories",
+            f"{words[0]!r} 不是数字，各标签均按类别处理",
+        )
+        coefficients["krippendorff_alpha_ordinal"] = Coefficient(reason=reason)
     return Agreement(
         items=len(votes),
         compared=len(compared),
         raters=len({rater for labels in votes.values() for rater in labels}),
-        coefficients=_coefficients(patterns, list(shared.values()), values, bool(order) or numeric),
+        coefficients=coefficients,
         pairs=[
             (*pair, seen.total(), Coefficient.of(cohen_kappa(seen, len(scale)))) for pair, seen in busiest
         ],
@@ -194,4 +202,8 @@ def _is_number(label: str) -> bool:
 def _spelling(label: str) -> str:
     """One spelling for "Yes" and "yes", and for 1 and 1.0."""
     value = number(label) if _is_number(label) else None
-    return as_text(value) or " ".join(label.casefold().split())
+    return as_text(value) or folded(label)
+
+
+def folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
+from ragcaliper.review.agreement import folded
 from ragcaliper.review.queue import Action, Entry, Label, Queue, Standing, now
 from ragcaliper.review.rubric import Rubric
 from ragcaliper.samples.sample import Sample
@@ -30,7 +31,7 @@ def changing(queue: Queue) -> Iterator[Queue]:
 
 def rater_name(name: str) -> str:
     """One spelling for each person, so that nobody is a second opinion on themselves."""
-    if not 0 < len(name := " ".join(name.casefold().split())) <= _LONGEST_NAME:
+    if not 0 < len(name := folded(name)) <= _LONGEST_NAME:
         raise InputError(
             tr(
                 f"Give a reviewer's name of 1 to {_LONGEST_NAME} characters.",
