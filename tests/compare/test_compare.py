@@ -207,3 +207,14 @@ def test_the_page_shows_both_answers_as_text(cli, page):
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
     assert page.locator("script, b, i").count() == 0
     assert "变差" in page.locator("h1").inner_text()
+
+
+def test_a_verdict_beside_an_interval_that_includes_zero_is_explained():
+    def scored(values):
+        tone = ragcaliper.function_metric(lambda sample: values[int(sample.id[1:])], name="tone")
+        return ragcaliper.evaluate(rows(answers(8)), [tone])
+
+    found = compare(scored([0.1] * 8), scored([0.15] * 7 + [1.0]))
+    assert found.metrics["tone"].verdict == "better"
+    assert found.metrics["tone"].low < 0
+    assert found.notes[-1].endswith("still includes 0: tone.")
