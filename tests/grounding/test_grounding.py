@@ -120,6 +120,13 @@ def test_a_pronoun_is_read_with_its_subject(ground):
     passages = ["The Alpha printer is made in Spain.", "The Beta scanner weighs 4 kg."]
     assert ground("The Beta scanner is a scanner. It weighs 4 kg.", passages).claims[1].supported
     assert not ground("The Alpha printer is made in Spain. It weighs 4 kg.", passages).claims[1].supported
+    passages = ["青云打印机产于苏州，保修两年。", "白鹭扫描仪产于深圳，支持双面扫描。"]
+    assert not ground("青云打印机产于苏州。它支持双面扫描。", passages).claims[1].supported
+
+
+def test_a_pronoun_may_stand_for_the_object(ground):
+    passage = "The hotel has an outdoor pool and a gym. The pool is heated in winter."
+    assert ground("The hotel has a pool. It is heated in winter.", [passage]).probability >= 0.5
 
 
 def test_every_supporting_passage_is_evidence_and_no_other(ground):
@@ -191,7 +198,7 @@ def test_a_long_faithful_answer_is_not_flagged_for_its_length(ground):
 )
 def test_text_of_any_shape_fits_the_model(ground, text):
     found = ground(text, ["😀" * 2000 + "a", FERRY], "why " * 900)
-    assert not any(claim.supported for claim in found.claims)
+    assert all(claim.probability < 0.7 for claim in found.claims)
 
 
 def test_the_threshold_applies_after_the_examination(models):

@@ -1,7 +1,6 @@
 """Finds the few pieces of the passages that bear on a statement, however long the passages are."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,19 +9,15 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ragcaliper.judges.local.grounding.pronouns import points_back
 from ragcaliper.judges.local.grounding.wording import Wording, exact_keys, loose_keys, phrase_key
-from ragcaliper.text import Piece, fold, passage_pieces
+from ragcaliper.text import Piece, passage_pieces
 from ragcaliper.text.script import simplified
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 Query = Mapping[str, float]
 """Keys, and how much it counts to find each."""
 
-_POINTS_BACK = re.compile(
-    r"\W*(?:(?:also|however|then|later|additionally|in \d+),? )?"
-    r"(?:he|she|they|his|her|its|their|this|these|those|it(?!(?:'s| is) (?:\w+ ){1,2}(?:to|that|noting)\b))\b"
-    r"|\W*(?:(?:此外|另外|同时|随后|但是?|而且?)，?)?(?:[他她它该这此]|其(?![他它次实]))"
-)
 _SHORTLIST = 48
 _FOUND_AGAIN = 0.25
 """What a key is still worth once a chosen piece has it."""
@@ -30,11 +25,6 @@ _WORTH_A_TOKEN = 0.07 / 30
 """The least that a further excerpt must add for each token, as a share of what the first one gave."""
 _POOR_COVER = 0.5
 _TOO_FAR = 0.5
-
-
-def points_back(text: str) -> bool:
-    """Whether a sentence opens with a pronoun, and so needs the one before it."""
-    return bool(_POINTS_BACK.match(fold(text[:40])))
 
 
 @dataclass(frozen=True, slots=True)

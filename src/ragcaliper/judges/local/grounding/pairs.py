@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from ragcaliper.judges.local.grounding.evidence import Index, Search, points_back
+from ragcaliper.judges.local.grounding.evidence import Index, Search
+from ragcaliper.judges.local.grounding.pronouns import antecedent, points_back
 from ragcaliper.judges.local.grounding.wording import Wording, exact_keys, is_chinese, loose_keys, phrase_key
 from ragcaliper.text import Statement, Word
 from ragcaliper.text.script import simplified, width
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 _TERSE_WORDS = 7
 _TERSE_PASSAGE = 60
 _LEAD_TOKENS = 48
-_SUBJECT_WIDTH = 90
 _CLAIM_TOKENS = 200
 _ALL_FITS = 96
 """Passages of no more tokens than this are shown whole."""
@@ -97,16 +97,16 @@ class Pairing:
         self._tokens: dict[int, tuple[list[int], list[tuple[int, int]]]] = {}
 
     def inquiries(self, statements: Sequence[Statement]) -> Iterator[Inquiry]:
-        subject = ""
+        before = None
         for number, statement in enumerate(statements):
             claim = Wording(simplified(statement.wording))
             terse = len(claim.words) <= _TERSE_WORDS
             if points_back(claim.text):
-                lead = subject or self._question.text
+                lead = antecedent(claim, before) if before else self._question.text
             else:
                 asked = self._question.text if terse and (number == 0 or len(claim.words) <= 3) else ""
                 lead = statement.heading if statement.heading and len(claim.words) <= 12 else asked
-                subject = _opening(claim)
+                before = claim
             context = Wording(simplified(lead))
             yield Inquiry(statement, claim, context, self.index.search(claim, context))
 
@@ -190,12 +190,6 @@ class Pairing:
 
 def _holds(keys: Container[str], word: Word) -> bool:
     return all(key in keys for key in exact_keys(word))
-
-
-def _opening(claim: Wording) -> str:
-    """The start of a statement, where its subject is."""
-    ends = [word.end for word in claim.words if width(claim.text[: word.end]) <= _SUBJECT_WIDTH]
-    return claim.text[: max(ends, default=0)] + ("。" if claim.language == "zh" else ".")
 
 
 def _spread(
