@@ -106,6 +106,9 @@ def load(client, pid, seconds, rate):
 
 def main(seconds=60.0, rate=2_000.0):
     with server() as (client, pid), ThreadPoolExecutor(1) as pool:
+        if not rate:  # as fast as it goes, with no checks
+            load(client, pid, seconds, float("inf"))
+            return
         print("check, idle:", check(client, time.monotonic() + min(seconds / 3, 15), 0))
         checks = pool.submit(check, client, time.monotonic() + seconds, 0.3)
         load(client, pid, seconds, rate)

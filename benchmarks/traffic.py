@@ -147,9 +147,10 @@ def main(count=1_000_000):
         reads["last page"] = partial(traffic.page, offset=9_950)
         reads["/metrics"] = lambda: [list(source(store)) for source in exposition.SOURCES]
         reads["alert rules"] = partial(check_quality, Watch(settings, store))
-        seconds = {name: timed(read) for name, read in reads.items()}
+        first, seconds = ({name: timed(read) for name, read in reads.items()} for _ in range(2))
+    print(f"The first round, which may read the disk: at most {max(first.values()) * 1000:.0f} ms.")
     print(f"{len(seconds)} reads, median {np.median(list(seconds.values())) * 1000:.0f} ms. The slowest:")
-    for name in sorted(seconds, key=seconds.get, reverse=True)[:15]:
+    for name in sorted(seconds, key=seconds.get, reverse=True)[:5]:
         print(f"{seconds[name] * 1000:6.0f} ms  {name}")
 
 

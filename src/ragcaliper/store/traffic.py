@@ -185,7 +185,7 @@ class Traffic:
         rare = where.flagged or where.session or where.user or where.state == "failed"
         segment = traces.c.segment.concat("") if rare else traces.c.segment
         query = sa.select(traces.c.number).where(
-            self._mine,
+            self._mine if where.liked is None else self._rated(where.liked),
             traces.c.time >= (where.since.timestamp() if where.since else 0),
             *([traces.c.time < where.until.timestamp()] if where.until else []),
             *(traces.c[name] == storable(value) for name, value in same.items() if value is not None),
@@ -194,17 +194,18 @@ class Traffic:
             *(_metric(name) < bound for name, bound in where.below.items()),
             *(_metric(name) >= bound for name, bound in where.at_least.items()),
         )
-        if where.liked is not None:
-            side = feedback.c.satisfaction > 0.5 if where.liked else feedback.c.satisfaction < 0.5
-            said = sa.select(feedback.c.trace_id).where(feedback.c.project == self._store.project, side)
-            newest_said = said.order_by(feedback.c.time.desc()).limit(_MOST_RATED)
-            rated = sa.select(traces.c.number).where(self._mine, traces.c.id.in_(newest_said))
-            query = query.where(traces.c.number.in_(rated.correlate(None)))
         if where.text or where.tags:
             newest = query.order_by(traces.c.time.desc()).limit(SEARCH_DEPTH)
             found = sa.select(trace_bodies.c.trace).where(trace_bodies.c.trace.in_(newest), *_searches(where))
             return sa.select(traces.c.number).where(traces.c.number.in_(found))
         return query
+
+    def _rated(self, liked: bool) -> sa.ColumnElement[bool]:
+        side = feedback.c.satisfaction > 0.5 if liked else feedback.c.satisfaction < 0.5
+        said = sa.select(feedback.c.trace_id).where(feedback.c.project == self._store.project, side)
+        newest = said.order_by(feedback.c.time.desc()).limit(_MOST_RATED)
+        rated = sa.select(traces.c.number).where(self._mine, traces.c.id.in_(newest))
+        return traces.c.number.in_(rated.correlate(None))
 
     def _fetch(self, query: sa.Select[int]) -> Sequence[int]:
         with self._store.database.transaction() as connection:
