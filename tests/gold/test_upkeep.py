@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 import ragcaliper
 from ragcaliper import InputError, assign_tiers, diff_gold, import_gold, retire_cases, sample_gold
+from ragcaliper.gold.chunks import with_chunks
 from ragcaliper.gold.files import add_cases, read_gold, update_cases
 from ragcaliper.gold.tiers import stratified
+from ragcaliper.samples.sample import iter_samples
 
 
 def cases(path="gold.jsonl"):
@@ -141,8 +143,8 @@ def test_a_fixed_bad_case_is_promoted_and_then_gates(cli):
     broken = ragcaliper.evaluate(
         "gold.jsonl", "mrr", target=lambda _: {"answer": "A.", "retrieved_ids": ["y"]}
     )
-    assert ragcaliper.gate(broken, min={"mrr": 0.5}).passed
-    assert not ragcaliper.gate(broken, min={"mrr": 0.5}, must_pass="must_pass=true").passed
+    checks = ragcaliper.gate(broken, min={"mrr": 0.5}).checks
+    assert [check.kind for check in checks if not check.passed] == ["case"]
 
 
 def test_diff_against_git_a_run_and_a_recorded_version(pairs, corpus, cli):
@@ -164,3 +166,16 @@ def test_diff_against_git_a_run_and_a_recorded_version(pairs, corpus, cli):
     assert "[bold]Why?" in cli("gold", "diff", path).out
     with pytest.raises(InputError, match="no file, run"):
         diff_gold("--help:gold.jsonl", path)
+
+
+@pytest.mark.parametrize("file", ["gold.jsonl", "gold.csv"])
+def test_a_folders_chunk_ids_are_not_taken_for_the_retrievers(file, capsys):
+    sentence = "Refunds are paid within 14 days."
+    Path("docs").mkdir()
+    Path("docs/returns.md").write_text(sentence)
+    import_gold([{"question": "How soon are refunds paid?", "answer": "14 days"}], file, "docs")
+    assert "Warning" not in capsys.readouterr().err
+    (case,) = iter_samples(read_gold(file).samples)
+    assert with_chunks(case).relevant_ids[0].startswith("returns.md#")
+    reply = {"answer": "14 days", "contexts": [{"id": "kb-7", "text": sentence}]}
+    assert ragcaliper.evaluate(file, "mrr", target=lambda _: reply)["mrr"] == [1.0]

@@ -218,9 +218,12 @@ def promote(gold: Path, case: str, /, *, reference: str | None = None, force: bo
             tr(f"`ragcaliper cases` has no case {case!r}.", f"`ragcaliper cases` 中没有案例 {case!r}。")
         )
     name = tiers.promote_case(gold, max(found, key=lambda each: each.seen), reference, force=force)
-    how = "ragcaliper gate RUN --min METRIC=VALUE --must-pass must_pass=true"
     note(
-        tr(f"{name} is now must-pass. To enforce that: {how}", f"{name} 已设为必过用例。启用方式：{how}"), ""
+        tr(
+            f"{name} is now must-pass: alone, it must meet each --min and --max of the gate.",
+            f"{name} 已设为必过用例：它必须单独满足门禁的每个 --min 和 --max。",
+        ),
+        "",
     )
 
 

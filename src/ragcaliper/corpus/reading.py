@@ -29,10 +29,8 @@ _DOCUMENT_NAMES = (
 
 def read_corpus(source: object, encoding: str | None = None) -> pl.DataFrame:
     """`id` and `text`, then the table's other columns. Without an id column, rows are numbered from 1."""
-    if isinstance(source, str | os.PathLike):
-        place = Path(source).expanduser()
-        if place.is_dir() or (is_document(place) and place.suffix.lower() not in SUFFIXES):
-            return read_documents(place, encoding)
+    if holds_documents(source):
+        return read_documents(Path(str(source)).expanduser(), encoding)
     table = read_table(source, encoding=encoding, expect=(*_ID_NAMES, *_TEXT_NAMES))
     id_name, text_name = table.find(*_ID_NAMES), table.require(*_TEXT_NAMES)
     numbers = pl.int_range(1, table.frame.height + 1, eager=True).cast(pl.String)
@@ -42,6 +40,14 @@ def read_corpus(source: object, encoding: str | None = None) -> pl.DataFrame:
         texts = text_column("text", texts.to_list())
     others = table.frame.drop(id_name or "id", text_name, strict=False)
     return pl.DataFrame([ids.alias("id"), texts.fill_null("").alias("text"), *others])
+
+
+def holds_documents(source: object) -> bool:
+    """Whether the chunks, and so their ids, are ours and not the user's."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    place = Path(source).expanduser()
+    return place.is_dir() or (is_document(place) and place.suffix.lower() not in SUFFIXES)
 
 
 def documents_of(corpus: pl.DataFrame) -> pl.Series:

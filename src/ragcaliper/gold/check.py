@@ -12,6 +12,7 @@ import polars as pl
 
 from ragcaliper.blocking import blocking
 from ragcaliper.corpus.reading import read_corpus
+from ragcaliper.gold.chunks import with_chunks
 from ragcaliper.gold.coverage import Coverage
 from ragcaliper.gold.desk import Desk, open_desk
 from ragcaliper.gold.files import read_gold
@@ -85,7 +86,7 @@ async def acheck_gold(
     chosen = load_settings(**settings)
     dataset = read_gold(file, chosen.columns, encoding)
     active = dataset.samples.filter(in_tier(dataset.samples, None))
-    cases = list(iter_samples(active))
+    cases = list(map(with_chunks, iter_samples(active)))
     chunks = None if corpus is None else read_corpus(corpus)
     trained = None if train is None else read_training(train)
     log = None if logs is None else read_log(logs, chosen.model_copy(update={"columns": {}}))

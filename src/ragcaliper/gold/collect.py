@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from ragcaliper.blocking import blocking
-from ragcaliper.corpus.reading import read_corpus
+from ragcaliper.corpus.reading import holds_documents, read_corpus
+from ragcaliper.gold.chunks import ids_as_tag
 from ragcaliper.gold.desk import open_desk
 from ragcaliper.gold.evidence import find_evidence
 from ragcaliper.gold.files import case_id, existing_cases, read_gold
@@ -79,8 +80,11 @@ async def aimport_gold(
             )
             for at in bare:
                 if (place := places.get(at)) and not unsupported.get(at):
-                    ids = [chunks["id"][place.chunk]]
-                    rows[at] |= {"relevant_ids": ids, "relevant_grades": None, "evidence": place.quotes}
+                    home = {"relevant_ids": [chunks["id"][place.chunk]]}
+                    rows[at] |= (
+                        ids_as_tag(home) if holds_documents(corpus) else home | {"relevant_grades": None}
+                    )
+                    rows[at]["evidence"] = place.quotes
                 else:
                     rows[at]["needs_review"] = True
     for at, error in desk.failed.items():

@@ -24,8 +24,9 @@ Columns = Mapping[str, str] | None
 
 def read_gold(source: object, columns: Columns = None, encoding: str | None = None) -> Dataset:
     """All cases, retired ones too, as a run with a target reads them: `answer` is the reference."""
-    dataset = read_samples(source, columns=columns, encoding=encoding, with_target=True)
-    return replace(dataset, samples=dataset.samples.with_columns(pl.col("question").fill_null("")))
+    dataset = read_samples(source, columns=columns, encoding=encoding, with_target=True, as_gold=True)
+    samples = dataset.samples.with_columns(pl.col("question").fill_null(""))
+    return replace(dataset, samples=samples)
 
 
 def existing_cases(path: Path, columns: Columns = None) -> Dataset:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ragcaliper.blocking import blocking
-from ragcaliper.corpus.reading import read_corpus
+from ragcaliper.corpus.reading import holds_documents, read_corpus
 from ragcaliper.errors import JudgmentError
+from ragcaliper.gold.chunks import ids_as_tag, with_chunks
 from ragcaliper.gold.collect import Added
 from ragcaliper.gold.desk import Desk, open_desk
 from ragcaliper.gold.files import existing_cases
@@ -69,11 +70,12 @@ async def agenerate_gold(
         for path in batch_in:
             batch.read(Path(path))
     model_name(chosen.llm)  # refused now if there is none
-    cases = list(iter_samples(existing_cases(Path(file), chosen.columns).samples))
+    cases = list(map(with_chunks, iter_samples(existing_cases(Path(file), chosen.columns).samples)))
     planner = Planner(read_corpus(corpus), chosen.gold, seed)
     async with open_desk(chosen, progress, batch=batch) as desk:
         ledger = desk.panel.session.ledger if desk.panel.session else Ledger(chosen.llm)
-        writer = _Writer(desk, Client(chosen.llm, desk.cache, ledger, batch), ledger, Path(file), tier, cases)
+        client = Client(chosen.llm, desk.cache, ledger, batch)
+        writer = _Writer(desk, client, ledger, Path(file), tier, cases, holds_documents(corpus))
         try:
             await writer.write(planner, count, max_calls, math.inf if batch else _WAVE)
         finally:
@@ -112,6 +114,7 @@ class _Writer:
     _path: Path
     _tier: Tier | None
     _cases: list[Sample]
+    _ids_are_ours: bool
     added: Added = field(default_factory=Added)
     _failures: int = 0
     _waiting: bool = False
@@ -211,6 +214,7 @@ class _Writer:
         flagged = set(stratified([row["kind"] for row in rows])[:due])
         marks = {"origin": "generated", "written_by": self.client.model}
         rows = [row | marks | {"needs_review": at in flagged or None} for at, row in enumerate(rows)]
-        added.ids += add_in_tiers(self._path, rows, self._tier, settings)
+        written = list(map(ids_as_tag, rows)) if self._ids_are_ours else rows
+        added.ids += add_in_tiers(self._path, written, self._tier, settings)
         added.needs_review += len(flagged)
         self._cases += map(sample_from, rows)

@@ -71,6 +71,7 @@ def read_samples(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     with_target: bool = False,
+    as_gold: bool = False,
     is_metric: Callable[[str], bool] = lambda _: False,
     stream: bool = False,
 ) -> Dataset:
@@ -78,12 +79,13 @@ def read_samples(
 
     `columns` (field -> column) overrides the known names. `with_target` says that an application will
     supply the outputs, so that none is read. A column that `is_metric` becomes the tag `source.<name>`.
+    `as_gold` says that the file is known to hold gold, so that reading its answers as such needs no warning.
     With `stream`, the bulky fields of a large file go to `Dataset.spool`.
     """
     chosen = columns or {}
     expect = KNOWN_NAMES | set(filter(None, chosen.values()))
     tables = read_pieces(source, PIECE_BYTES if stream else math.inf, encoding=encoding, expect=expect)
-    pieces = (_read_piece(table, chosen, with_target) for table in tables)
+    pieces = (_read_piece(table, chosen, with_target, as_gold) for table in tables)
     first = list(islice(pieces, 2))
     spool = Spool() if len(first) > 1 else None
     whole, digests = _spooled(chain(first, pieces), spool) if spool else (first[0], None)
@@ -95,7 +97,7 @@ def read_samples(
     return replace(dataset, version=version_of(dataset.batches()))
 
 
-def _read_piece(original: Table, chosen: Mapping[str, str], with_target: bool) -> _Piece:
+def _read_piece(original: Table, chosen: Mapping[str, str], with_target: bool, as_gold: bool) -> _Piece:
     exported = is_our_export(original)
     table = standardise(original, _whole_columns(original, chosen))
     plan = plan_columns(table.frame.columns, chosen, table.source)
@@ -107,7 +109,7 @@ def _read_piece(original: Table, chosen: Mapping[str, str], with_target: bool) -
     _check_usable(table, fields, plan, with_target)
     fields, notes = doubts.with_empty_outputs(table, fields, mapping, exported=exported)
     notes += doubts.broken_lists(table, fields, mapping)
-    notes += doubts.replaced_outputs(table, plan, mapping) if with_target else []
+    notes += doubts.replaced_outputs(table, plan, mapping) if with_target and not as_gold else []
     tags = pl.DataFrame([table.frame[name] for name in plan.tags] or None, height=table.frame.height)
     uses = dict.fromkeys(plan.tags) | {name: field for field, names in plan.fields.items() for name in names}
     return _Piece(fields, replace(table, frame=tags, warnings=(*table.warnings, *notes)), mapping, uses)

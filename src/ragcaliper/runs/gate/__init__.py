@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
+
 from ragcaliper.errors import InputError
 from ragcaliper.language import Language, speaking, tr
 from ragcaliper.results.checks import Check, GateResult
@@ -80,10 +82,13 @@ def decide(run: Run, base: Sheet | None, settings: Settings) -> GateResult:
     capped |= {"needless_refusal"} if "refusal_rate" in capped else set()
     all_limits = [*limits, *usual_ceilings(sheet, {*held, *capped})]
     gaps = Gaps(run, sheet, pairs, {*tracks, *(limit.metric for limit in all_limits)}, settings)
+    tagged = run.samples.get_column("must_pass", default=pl.Series(dtype=pl.Boolean))
+    promoted = ["must_pass=true"] if limits and tagged.dtype == pl.Boolean and tagged.any() else []
+    must_pass = dict.fromkeys([*rules.must_pass, *promoted])
     checks = [
         gaps.check(rules.allow_missing),
         *(check_limit(limit, run, sheet.columns[limit.metric], gaps) for limit in all_limits),
-        *(check_cases(selector, limits, run, sheet.columns) for selector in rules.must_pass),
+        *(check_cases(selector, limits, run, sheet.columns) for selector in must_pass),
         *(check_drops(pairs, tracks, held, strict=rules.strict) if pairs else ()),
         *(check_categories(pairs, tracks[ATTACKS], held[ATTACKS]) if pairs and ATTACKS in tracks else ()),
     ]
