@@ -1,8 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 HEAVY := $(BIN:.venv/%=.venv/integration/%)
-PIP := -m pip install --quiet --constraint constraints.txt --editable
-INSTALL := $(BIN)/python $(PIP)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test lint integration
 
@@ -30,9 +29,9 @@ integration: .venv/.integration
 	$(INSTALL) ".[server]"
 	@touch $@
 
-.venv/.integration: pyproject.toml constraints.txt
+.venv/.integration: pyproject.toml
 	$(PYTHON) -m venv .venv/integration
-	$(HEAVY)/python $(PIP) ".[test,integration]"
+	$(HEAVY)/python -m pip install --quiet --editable ".[test,integration]"
 	@touch $@
 
 # A stamp for the extra of that name.
