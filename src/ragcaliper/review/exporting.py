@@ -71,9 +71,13 @@ def _write_label_studio(queue: Queue, rows: Rows, folder: Path) -> None:
         ElementTree.Element("View"),
         ElementTree.SubElement,
     )
-    for name in (*rubric.shows, "rubric"):
+
+    def show(name: str) -> None:
         add(view, "Header", value=words[name])
         add(view, "Text", name=name, value=f"${name}")
+
+    for name in rubric.shows:
+        show(name)
     subject = rubric.shows[-1]
     if "answer" in rubric.shows:
         add(add(view, "Labels", name="spans", toName="answer"), "Label", value=words["spans"])
@@ -82,6 +86,7 @@ def _write_label_studio(queue: Queue, rows: Rows, folder: Path) -> None:
         add(choices, "Choice", value=said(verdict.title).replace("$", "＄"), alias=name)
     for name in _boxes(rubric):
         add(view, "TextArea", name=name, toName=subject, placeholder=words[name], maxSubmissions="1")
+    show("rubric")
     ElementTree.indent(view)
     write_text(folder / "config.xml", ElementTree.tostring(view, "unicode") + "\n")
     _write_json(folder / "tasks.json", [{"data": row | {"rubric": rubric.in_full()}} for row in rows])

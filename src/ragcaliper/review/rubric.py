@@ -84,13 +84,15 @@ class Rubric(Section):
 
     def in_full(self) -> str:
         """As plain text, for other labelling tools."""
-        lines = [said(self.guidance)]
+        lines, titles = (
+            [said(self.guidance)],
+            {name: said(each.title) for name, each in self.verdicts.items()},
+        )
         for at, step in enumerate(self.steps, 1):
-            ends = [(tr("Yes", "是"), step.yes), (tr("No", "否"), step.no)]
-            lines.append(
-                f"{at}. {said(step.ask)} " + " ".join(f"{word} → {end}." for word, end in ends if end)
-            )
-        return "\n\n".join(lines + [f"{said(each.text)} → {each.verdict}" for each in self.examples])
+            ends = {tr("Yes", "是"): step.yes, tr("No", "否"): step.no}
+            leads = " ".join(f"{word} → {titles[end]}." for word, end in ends.items() if end)
+            lines.append(f"{at}. {said(step.ask)} {leads}")
+        return "\n\n".join(lines + [f"{said(each.text)} → {titles[each.verdict]}" for each in self.examples])
 
     @model_validator(mode="after")
     def _leads_to_verdicts(self) -> Self:
