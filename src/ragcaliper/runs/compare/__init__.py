@@ -194,9 +194,10 @@ def _notes(pairs: Pairs, changes: Mapping[str, MetricChange]) -> list[str]:
     if wide := ", ".join(name for name, each in decided.items() if (each.low or 0) * (each.high or 0) < 0):
         notes.append(
             tr(
-                f"The samples moved one way too often for chance, but are too few to rule out a rare large "
+                "The samples moved one way too often for chance, but are too few to rule out a rare large "
                 f"change the other way, so the interval still includes 0: {wide}.",
-                f"样本的变化方向一致，不像是偶然；但样本太少，无法排除少见的反向大幅变化，所以区间仍包含 0：{wide}。",
+                "样本的变化方向一致，不像是偶然；但样本太少，无法排除少见的反向大幅变化，"
+                f"所以区间仍包含 0：{wide}。",
             )
         )
     return notes
