@@ -17,8 +17,9 @@ from benchmarks.fitting import read
 from ragcaliper.stats.intervals import mean_interval
 from ragcaliper.stats.ppi import corrected_mean
 
-RAGTRUTH = ("ragtruth_qa", "ragtruth_summary", "ragtruth_data2txt")
-SETS = {"RAGTruth": RAGTRUTH, "CiteCheck": ("citecheck",), **{name: (name,) for name in RAGTRUTH}}
+SETS = {"RAGTruth": ("ragtruth_qa", "ragtruth_summary", "ragtruth_data2txt"), "CiteCheck": ("citecheck",)}
+COPIES = 30
+"""A hundred labels are much of a small set, so each is also tried as a large run of such rows."""
 
 
 def key(row: dict) -> str:
@@ -70,9 +71,9 @@ def main() -> None:
         # As in `judge correct`, the estimate is of the answers that the judge does not skip.
         pairs = [(row["faithful"], scores[key(row)]) for row in rows if scores.get(key(row)) is not None]
         print(f"{title}: {len(pairs)} of {len(rows)} test rows have a score")
-        if len(pairs) > 100:
-            for name, value in simulate(*np.array(pairs, float).T).items():
-                print(f"  {name:30} {value:.3g}")
+        small, large = (simulate(*np.array(pairs * copies, float).T) for copies in (1, COPIES))
+        for name in small:
+            print(f"  {name:30} {small[name]:8.4g} {large[name]:8.4g}")
 
 
 if __name__ == "__main__":
