@@ -55,7 +55,7 @@ def test_a_spreadsheet_with_a_row_for_each_message():
 def test_an_export_reads_back():
     first = run([talk(*TALK, session_id="s", topic="greetings")], "topic_coherence")
     first.export("rows.jsonl")
-    assert run("rows.jsonl", "topic_coherence").samples.equals(first.samples)
+    assert run("rows.jsonl", "topic_coherence").samples.drop("source.topic_coherence").equals(first.samples)
 
 
 def test_deepeval_s_goldens(public_data):

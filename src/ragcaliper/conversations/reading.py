@@ -1,7 +1,7 @@
 """Conversations from a file or from rows: a row for each conversation, each message, or each reply."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -13,6 +13,7 @@ from ragcaliper.conversations.messages import MOST_MESSAGES, turns_of
 from ragcaliper.errors import InputError
 from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import tr
+from ragcaliper.metrics import catalog
 from ragcaliper.metrics.dialogue.exchange import messages_of
 from ragcaliper.runs.sheet import field_of
 from ragcaliper.samples.aliases import KNOWN_NAMES
@@ -44,17 +45,21 @@ _EXPECTED = {*KNOWN_NAMES, *_ROLE, "content", *(name for names in _COLUMNS.value
 
 
 def read_conversations(
-    source: object, *, played: bool, encoding: str | None = None
+    source: object, settings: Settings, *, played: bool, encoding: str | None = None
 ) -> tuple[Table, list[Conversation]]:
     """Check all of it. With `played`, a target will give the replies."""
     table = read_table(source, encoding=encoding, expect=_EXPECTED)
     columns = {key: name for key, names in _COLUMNS.items() if (name := table.find(*names))}
+
+    def is_metric(name: str) -> bool:
+        return catalog.find(name, settings) is not None
+
     if table.find(*_ROLE) and "turns" not in columns:
         scripts = _grouped(table)
     elif "turns" in columns or (columns.keys() & {"goal", "scenario"} and not table.find("question")):
-        scripts = _scripts(table, columns)
+        scripts = _scripts(table, columns, is_metric)
     else:
-        return table, _of_samples(table, source, encoding, played)
+        return table, _of_samples(table, source, encoding=encoding, with_target=played, is_metric=is_metric)
     found: dict[str, Conversation] = {}
     for index, script in scripts:
         try:
@@ -84,17 +89,22 @@ def recent_traces(settings: Settings, days: float) -> pl.DataFrame:
     return turns
 
 
-def _scripts(table: Table, columns: Mapping[str, str]) -> Iterator[tuple[int, dict[str, Any]]]:
+def _scripts(
+    table: Table, columns: Mapping[str, str], is_metric: Callable[[str], bool]
+) -> Iterator[tuple[int, dict[str, Any]]]:
     others = [column for column in table.frame if column.name not in columns.values()]
-    tags = read_tags(others, lambda _: False)
+    tags = read_tags(others, is_metric)
     rows = [{key: row[name] for key, name in columns.items()} for row in table.frame.iter_rows(named=True)]
-    for row in rows:
-        if isinstance(text := row.get("turns"), str) and (parsed := parse_literal(text)) is not None:
-            row["turns"] = parsed
+    rows = [row | {"turns": _parsed(row.get("turns"))} for row in rows]
     if all(isinstance(row.get("turns"), dict) for row in rows):  # {"messages": […]} reads as a column
-        rows = [{"turns": [row["turns"] for row in rows]}]
+        rows, tags = [{key: [_parsed(row[key]) for row in rows] for key in columns}], []
     for index, row in enumerate(rows):
         yield index, row | {"tags": {tag.name: tag[index] for tag in tags}}
+
+
+def _parsed(cell: Any) -> Any:
+    parsed = parse_literal(cell) if isinstance(cell, str) else None
+    return cell if parsed is None else parsed
 
 
 def _grouped(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -133,16 +143,16 @@ def _conversation(script: Mapping[str, Any], played: bool, taken: Mapping[str, C
     return Conversation(session, turns, _with_own(task, turns), scenario if simulated else None)
 
 
-def _of_samples(table: Table, source: object, encoding: str | None, played: bool) -> list[Conversation]:
+def _of_samples(table: Table, source: object, *, with_target: bool, **how: Any) -> list[Conversation]:
     """A row for each reply, as traces and our own exports have. `turn` orders them, where it is a number."""
     named = table.find(*_COLUMNS["session"][:-2])
     again = source if isinstance(source, str) or hasattr(source, "__fspath__") else table.frame
     dataset = read_samples(
-        again, columns={"session": named} if named else None, encoding=encoding, with_target=played
+        again, columns={"session": named} if named else None, with_target=with_target, **how
     )
     groups: dict[str, list[Sample]] = defaultdict(list)
     for index, sample in enumerate(iter_samples(dataset.samples)):
-        if not sample.question or not (played or sample.answer is not None or sample.target_error):
+        if not sample.question or not (with_target or sample.answer is not None or sample.target_error):
             problem = tr(
                 "a turn needs a question, and an answer or --target.",
                 "每一轮都须有问题，以及回答或 --target。",

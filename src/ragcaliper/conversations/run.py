@@ -14,6 +14,8 @@ from ragcaliper.conversations.reading import read_conversations, recent_traces
 from ragcaliper.errors import InputError
 from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import Language, speaking, tr
+from ragcaliper.metrics.base import SampleMetric
+from ragcaliper.metrics.dialogue.tasks import task_completion
 from ragcaliper.report.progress import Progress, TerminalProgress
 from ragcaliper.runs import custom
 from ragcaliper.runs.evaluate import Metrics
@@ -80,7 +82,7 @@ async def aevaluate_conversations(
         if (data is None) == (traces is None):
             raise InputError(tr("Give a file or --traces DAYS.", "请指定文件或 --traces 天数，二者选一。"))
         source = recent_traces(loaded, traces) if traces else data
-        table, conversations = read_conversations(source, played=played, encoding=encoding)
+        table, conversations = read_conversations(source, loaded, played=played, encoding=encoding)
         simulates = any(each.scenario for each in conversations)
         if simulates and not (loaded.llm.model or os.environ.get("OPENAI_MODEL")):
             raise InputError(
@@ -89,6 +91,8 @@ async def aevaluate_conversations(
                     f"{table.source} 中有需要模拟用户的目标，须用 --base-url 和 --model 指定大模型。",
                 )
             )
+        if simulates and wanted and not any(isinstance(each, SampleMetric) for each in wanted):
+            wanted.append(task_completion)  # without a judge, no endpoint would be opened for the user
         planned = samples_of(
             (replace(each, turns=each.turns or [Sample(question="")]) for each in conversations), loaded
         )

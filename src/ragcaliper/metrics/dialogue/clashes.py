@@ -13,9 +13,11 @@ from ragcaliper.metrics.dialogue.disputes import Dispute, dispute, other_subject
 from ragcaliper.metrics.dialogue.record import Correction, Record, Said
 from ragcaliper.metrics.dialogue.wording import (
     NOT,
+    YEAR,
     Terms,
     content,
     denied,
+    names_in,
     numbers_in,
     phrases,
     spellings,
@@ -83,6 +85,7 @@ def _rivals(record: Record, new: Said, earlier: Sequence[Said]) -> Iterator[tupl
         (new.text, new.words),
         *((part, words) for part, words in parts if len(words) > 1 and not _SUPPOSES.match(fold(part))),
     ]
+    parts += [(part, head) for part, words in parts if (head := _up_to_number(words))]
     to_user = [(part, words) for part, words in parts if _ABOUT_YOU.match(fold(part))]
     # A reply that has already said this very thing meant both, whatever else it says.
     agreeing = {old.turn for old in earlier if len(new.words) > 2 and _holds(old.words, new.words)}
@@ -92,6 +95,12 @@ def _rivals(record: Record, new: Said, earlier: Sequence[Said]) -> Iterator[tupl
         for clause, words in to_user if old.is_personal else parts:
             if (found := dispute(words, new, old)) and not _amended(record, old, new, found.value):
                 yield clause, old, found
+
+
+def _up_to_number(words: tuple[str, ...]) -> tuple[str, ...]:
+    """A figure that is given in passing, without the rest of what the sentence goes on to say."""
+    end = next((at + 4 for at, term in enumerate(words) if numbers_in({term})), len(words))
+    return words[:end] if 0 < len(words) - end <= 5 and not YEAR.fullmatch(words[end - 4]) else ()
 
 
 def _holds(whole: Sequence[str], part: Sequence[str]) -> bool:
@@ -152,6 +161,14 @@ def _relapses(record: Record, new: Said, correction: Correction) -> bool:
     shared = about & (correction.said.known | (wrong.known if wrong else set()))
     if correction.personal:
         return bool(shared) or stale != numbers_in(stale)
-    return (
-        wrong is not None and 2 * len(shared) >= len(about) > 0 and not other_subject(new.words, new, wrong)
-    )
+    if wrong is None:
+        return False
+    all_of_it = numbers_in(stale) and frozenset() < names_in(set(wrong.words)) <= words
+    if all_of_it and not _narrows(new, wrong):
+        return True
+    return 2 * len(shared) >= len(about) > 0 and not other_subject(new.words, new, wrong)
+
+
+def _narrows(new: Said, wrong: Said) -> bool:
+    """Whether it opens by naming something else, as "The battery warranty" does after "The warranty"."""
+    return bool(names_in(set(new.words[:1])) - wrong.known) and new.words[1:2] == wrong.words[:1]

@@ -5,16 +5,16 @@ of such pairs. So it reads only the pairs that pass these rules.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
-from typing import NamedTuple
+from itertools import pairwise
 
 from ragcaliper.judges.local.asking import asks_for
 from ragcaliper.judges.local.likeness import share
 from ragcaliper.metrics.dialogue.record import Said
 from ragcaliper.metrics.dialogue.wording import (
     NOT,
+    YEAR,
     Terms,
     content,
     denied,
@@ -26,14 +26,8 @@ from ragcaliper.metrics.dialogue.wording import (
 from ragcaliper.text import fold
 from ragcaliper.text.follow_ups import is_elliptical
 
+_FREE = {"free", "免费", "免收", "包邮"}
 _ASKS_FOR_MORE = re.compile(r"\b(?:other|another|else|more|next)\b|还有|其他|别的|另")
-
-
-class Run(NamedTuple):
-    """Terms in a row that the other statement lacks, and the term that follows them."""
-
-    terms: Terms
-    after: str | None
 
 
 @dataclass(frozen=True)
@@ -56,7 +50,7 @@ def other_subject(words: Sequence[str], new: Said, old: Said) -> bool:
         return False  # "Is it 3 years?" asks about a value, and names no other thing
     if not ours.isdisjoint(words) or is_elliptical(new.prompt):
         return True
-    parallel = not prompt.isdisjoint(old.asked)
+    parallel = not prompt.isdisjoint(old.asked) and asks_for(new.prompt) != "explanation"
     if not theirs:
         return parallel and new.is_bare and new.prompt == new.question and asks_for(new.prompt) != "yes or no"
     return len(names_in(old.stated.intersection(words))) < (4 if parallel else 2)
@@ -90,24 +84,33 @@ class _Pair:
 
     def of_numbers(self) -> Dispute | None:
         value, former = numbers_in(self.fresh), numbers_in(self.gone)
-        swaps = [(a, b) for a in _runs(self.words, self.fresh) for b in _runs(self.old.words, self.gone)]
-        if any(names_in(a.terms) and names_in(b.terms) and names_in(_after(a, b)) for a, b in swaps):
-            return None  # standard shipping and express shipping
-        in_place = any(
-            _neighbours(self.words, a) & _neighbours(self.old.words, b) for a in value for b in former
-        )
-        cover, names = self._cover(value), len(names_in(self.shared))
-        if not former or cover < (0.5 if in_place else 0.75 if self.asked_again else 1):
+        cover = self._cover(value)
+        if not former:
+            was_free = self.gone & _FREE and cover >= 0.75 and self._enough(3)
+            return Dispute(cover, value, plain=False) if was_free else None
+        old_words = self.old.words
+        in_place = any(_neighbours(self.words, a) & _neighbours(old_words, b) for a in value for b in former)
+        too_many = len(value) > 1 and not (self.near_copy or self.asked_again)
+        if too_many or self._renamed() or cover < (0.55 if in_place else 0.75 if self.asked_again else 1):
             return None
-        firm = names >= (
-            1 if in_place and (cover == 1 or not self.in_passing) and len(self.shared) > 1 else 2
-        )
-        firm &= bool(names_in(self.shared & self.own)) or self.new.is_bare or self.words == self.new.words
-        if not (firm or (self.asked_again and (in_place or self.new.is_bare))) or (
-            len(value) > 1 and not self.near_copy and not self.asked_again
-        ):
+        if not self._one_quantity(in_place, cover):
             return None
         return Dispute(cover, value, plain=(in_place or self.asked_again) and cover >= 0.75)
+
+    def _renamed(self) -> bool:
+        """Standard shipping and express shipping: another word stands before the same noun."""
+        ours, theirs = _qualified(self.words, self.fresh), _qualified(self.old.words, self.gone)
+        return bool(names_in(ours & theirs))
+
+    def _one_quantity(self, in_place: bool, cover: float) -> bool:
+        """Whether they share enough to show that both numbers measure one thing."""
+        if self.asked_again and (in_place or self.new.is_bare):
+            return True
+        names = names_in(self.shared)
+        if names.isdisjoint(self.own) and not self.new.is_bare and self.words != self.new.words:
+            return False
+        close = (cover == 1 or not self.in_passing) and (len(self.shared) > 1 or self.old.is_personal)
+        return len(names) >= (1 if in_place and close else 2)
 
     def of_negation(self) -> Dispute | None:
         ours, theirs = denied(self.words), denied(self.old.words)
@@ -165,23 +168,18 @@ class _Pair:
         whole = self.theirs <= self.shared | self.gone and len(self.gone) <= 2
         if self.old.is_personal or self.asked_again or whole:
             terms = 1 if self.old.is_personal or len(self.theirs) <= 3 else 2
-        return len(self.shared) >= terms and bool(names_in(self.shared & self.own) or self.asked_again)
+        return len(self.shared) >= terms and bool(
+            names_in(self.shared & self.own) or self.asked_again or self.old.is_personal
+        )
 
 
 def _neighbours(words: Sequence[str], number: str) -> Terms:
     """What shows what a number counts: the terms on either side, and whether it could be a year."""
     at = words.index(number)
     marks = [f"{words[at - 1]}<" for _ in words[:at][-1:]] + [f">{after}" for after in words[at + 1 : at + 2]]
-    return frozenset(marks + ["year"] * bool(re.fullmatch(r"1[5-9]\d\d|20\d\d", number)))
+    return frozenset(marks + ["year"] * bool(YEAR.fullmatch(number)))
 
 
-def _after(ours: Run, theirs: Run) -> Terms:
-    return frozenset([ours.after] if ours.after and ours.after == theirs.after else [])
-
-
-def _runs(words: Sequence[str], own: Terms) -> Iterator[Run]:
-    groups = [(key, list(group)) for key, group in groupby((w for w in words if w != NOT), own.__contains__)]
-    for at, (is_own, group) in enumerate(groups):
-        if is_own:
-            after = groups[at + 1][1][0] if at + 1 < len(groups) else None
-            yield Run(frozenset(group), after)
+def _qualified(words: Sequence[str], own: Terms) -> Terms:
+    """The shared terms that follow a name which the other statement lacks."""
+    return frozenset(term for before, term in pairwise(words) if before in names_in(own) and term not in own)

@@ -164,9 +164,9 @@ class Record:
 
         def fit(each: Said) -> float:
             recent = each.turn == turn - 1 or (personal and each.by_user)
-            alike = bool(numbers_in(given)) == bool(numbers_in(each.stated))
+            alike = bool(numbers_in(given) and numbers_in(each.stated))
             echoed = len(set(echo) & set(each.words)) / max(len(each.words), 1)
-            return len(given & each.known) + 2 * recent + alike / 2 + 2 * echoed
+            return len(given & each.known) + 2 * recent + 3 * alike + 2 * echoed
 
         wrong = max((each for each in self.said if rejected <= each.stated), key=fit, default=None)
         stale, fresh = _change(wrong, said, rejected, echo) if wrong else (rejected, given)
@@ -175,7 +175,7 @@ class Record:
         self.said.append(said)
         sources = (each["role"] for each in self.messages[: turn - 1] if stale <= spellings(each["content"]))
         personal = next(sources, None) == "user" and (
-            personal or any(s.is_personal and stale <= s.stated for s in self.said)
+            personal or bool(rejected) or any(s.is_personal and stale <= s.stated for s in self.said)
         )
         self.corrections.append(Correction(replace(said, text=text), wrong, stale, fresh, personal))
 

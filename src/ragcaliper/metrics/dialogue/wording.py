@@ -11,6 +11,7 @@ from ragcaliper.text.script import HAN
 
 Terms = frozenset[str]
 NOT = "not"
+YEAR = re.compile(r"1[5-9]\d\d|20\d\d")
 
 _FILLER = (
     "actually again already anyway approximately around correct correction currently earlier exactly indeed "
@@ -24,22 +25,24 @@ _FILLER = (
 _LIGHT = (
     "cost price pay last take need get give come make use offer allow include available time period year day "
     "number name called located happen within after per up month "
-    "需要 价格 费用 钱 时间 期限 叫 名字 位于 年 天 元 多 内 之内 后 每月"
+    "需要 价格 费用 钱 时间 期限 叫 名字 位于 年 月 日 天 元 多 内 之内 后 每月"
 )
 _NEGATIONS = "not no never 不 没 没有 未 并非 不是 并未 并不 无法 不能 不会"
 # The word splitter reads 5天年假 as 5, 天年, 假.
 _UNIT = re.compile(r"(?<=[\d一两三四五六七八九十])([天年元个次岁人])(?=[^代级月度间])")
+_NO_PROBLEM = re.compile("没问题|没错|no problem", re.IGNORECASE)
+_OPENS_A_NAME = re.compile("[a-z]+|周|星期")
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _PAUSE = re.compile(r"(?<=[，；;])|(?<=, )| (?=(?:and|but) [a-z]+ )")
 
 
 @lru_cache(maxsize=16_384)
 def content(text: str) -> tuple[str, ...]:
-    """The terms that carry a text's facts. Every negation is "not", and a code such as X1 is one term."""
-    text = _UNIT.sub(r"\1 ", text)
+    """The terms that carry a text's facts. Every negation is "not", and X1 and 周五 are one term each."""
+    text = _UNIT.sub(r"\1 ", _NO_PROBLEM.sub("", text)).replace("我", "我 ")
     found, end = list[str](), -1
     for word in words(text):
-        if word.is_number and word.start == end and found[-1].isascii() and text[word.start].isdigit():
+        if word.is_number and word.start == end and _OPENS_A_NAME.fullmatch(found[-1]):
             found[-1] += word.term
         else:
             found.append(NOT if word.term in _listed(_NEGATIONS) else word.term)
