@@ -10,11 +10,15 @@ from sklearn.metrics import cohen_kappa_score, precision_score, recall_score
 
 import ragcaliper
 from ragcaliper import InputError, calibrate, check_alignment, check_satisfaction, corrected_score, draw_queue
+from ragcaliper.blocking import wait_for
+from ragcaliper.cli.review import source_of
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.local import LocalJudge
+from ragcaliper.judges.panel import Panel
+from ragcaliper.monitor.service import replay
 from ragcaliper.settings import load_settings
 from ragcaliper.stats.ppi import corrected_mean
-from tests.scripted import ScriptedJudge, scripted_run
+from tests.scripted import LetterEmbedder, ScriptedJudge, scripted_run
 
 
 def population(size, rate, skill, seed=0):
@@ -68,6 +72,16 @@ def test_stratified_labels_are_weighted_and_picked_ones_left_out(run, work, cli)
     assert "not drawn at random" in found.to_dict()["notes"][0]
     assert corrected_score("fair")["corrected"] == found["corrected"]
     assert "Corrected score" in cli("show", "base").out
+
+
+def test_a_queue_from_traffic_corrects_the_traffics_score(run, work):
+    def open_panel(_settings, cache):
+        return Panel(ScriptedJudge(cache, []), LetterEmbedder(cache))
+
+    wait_for(replay(run.samples.to_dicts(), load_settings(), open_panel=open_panel))
+    work(draw_queue(source_of("traffic"), name="week", size=20, seed=0), "ann")
+    found = corrected_score("week")
+    assert (found.value, found["judge_passes"].samples) == (pytest.approx(0.75), 40)
 
 
 def test_labels_serve_another_judge_of_the_same_answers_only(run, work):

@@ -29,7 +29,9 @@ def source_of(name: str, days: float = 7) -> Any:
     from ragcaliper.store.traffic import Filter, Traffic
 
     with Store(load_settings()) as store:
-        return Traffic(store).run(Filter(since=now() - timedelta(days=min(max(days, 0), 10_000))))
+        run = Traffic(store).run(Filter(since=now() - timedelta(days=min(max(days, 0), 10_000))))
+    run.info.name = name
+    return run
 
 
 @app.default
