@@ -6,9 +6,9 @@ python -m training.calibrate DATA ADAPTER --out FOLDER
 import argparse
 import json
 import shutil
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from random import Random
 
@@ -16,16 +16,19 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 
-from ragcaliper.judges.local.grounding.heads import Calibration, Logits, load_heads, logistic, pooled
+from ragcaliper.judges.local.grounding.heads import Calibration, Logits, load_heads, pooled, signals
 from ragcaliper.judges.local.grounding.shipped import ADAPTER, CALIBRATION
 from ragcaliper.judges.local.models import shared_models
 from ragcaliper.settings.local import LocalSettings
-from training.examples import Example
 from training.items import Item, drawn, items_of
 
 Reading = tuple[Item, Logits]
 _ANSWERS = ("ragtruth", "citecheck", "wice", "written")
 """The sources that hold whole answers, both faithful and not."""
+_SIGNALS = ("support", "missing_count", "foreign")
+"""Trained on paraphrases and minimal edits, the model heeds missing words less than real answers merit."""
+_WRITTEN = 0.3
+"""The weight of the written answers, which are hard on purpose, beside those that people labelled."""
 
 
 def readings(data: Path, adapter: Path) -> list[Reading]:
@@ -37,22 +40,21 @@ def readings(data: Path, adapter: Path) -> list[Reading]:
     return [(item, heads.read(nli, item.pair)) for item in items]
 
 
-def weakest(found: Sequence[Reading]) -> list[tuple[Example, float]]:
-    """Each answer with the logit of its weakest statement."""
+def weakest(found: Sequence[Reading], calibration: Calibration) -> list[Reading]:
+    """The weakest statement of each answer."""
     by_answer = defaultdict(list)
     for item, logits in found:
-        by_answer[id(item.example)].append((item.example, logits.support))
-    return [min(each, key=lambda one: one[1]) for each in by_answer.values()]
+        by_answer[id(item.example)].append((item, logits))
+    return [min(each, key=lambda one: _probability(calibration, *one)) for each in by_answer.values()]
 
 
 def fit(found: Sequence[Reading]) -> Calibration:
-    # Whole answers are what is flagged, so the curve is fitted to them, and allows for their many statements.
-    answers = [(example, logit) for example, logit in weakest(found) if example.source.startswith(_ANSWERS)]
-    sizes = Counter(example.source for example, _ in answers)
-    statement = _curve([(logit, each.faithful, sizes[each.source] ** -0.5) for each, logit in answers])
-    flagged = [(i, logits) for i, logits in found if i.faults and logistic(logits.support, statement) < 0.5]
+    calibration = Calibration({"support": 1}, (0, 0), 0)
+    for _ in range(3):  # New weights can make another statement the weakest.
+        calibration = replace(calibration, statement=_of_answers(weakest(found, calibration)))
+    flagged = [(i, logits) for i, logits in found if i.faults and _probability(calibration, i, logits) < 0.5]
     lesser = [
-        (pooled(logits.faults[rows]), not any(np.array(item.faults)[rows]), 1.0)
+        (pooled(logits.faults[rows]), not any(np.array(item.faults)[rows]))
         for item, logits in flagged
         for rows in sorted(item.clauses, key=lambda rows: pooled(logits.faults[rows]))[:-1]
     ]
@@ -60,19 +62,34 @@ def fit(found: Sequence[Reading]) -> Calibration:
     truth = np.concatenate([item.faults or [] for item, _ in natural])
     faults = np.concatenate([logits.faults for _, logits in natural])
     limit = max(np.arange(-3, 2, 0.25), key=lambda limit: f1_score(truth, faults > limit))
-    return Calibration(statement, _curve(lesser), float(limit))
+    values, labels = np.array(lesser).T
+    curve = LogisticRegression(C=100).fit(values[:, None], labels)
+    clause = round(float(curve.coef_[0, 0]), 3), round(float(curve.intercept_[0]), 3)
+    return replace(calibration, clause=clause, fault=float(limit))
 
 
-def _curve(points: Sequence[tuple[float, bool, float]]) -> tuple[float, float]:
-    values, labels, weights = np.array(points).T
-    model = LogisticRegression(C=100).fit(values[:, None], labels, weights / weights.mean())
-    return round(float(model.coef_[0, 0]), 3), round(float(model.intercept_[0]), 3)
+def _of_answers(found: Sequence[Reading]) -> dict[str, float]:
+    """Whole answers are what is flagged, so fitting to them allows for their many statements."""
+    found = [(item, logits) for item, logits in found if item.example.source.startswith(_ANSWERS)]
+    sources = [item.example.source for item, _ in found]
+    weights = np.array([sources.count(s) ** -0.5 * (_WRITTEN if "written" in s else 1) for s in sources])
+    table = [[signals(item.pair, logits)[name] for name in _SIGNALS] for item, logits in found]
+    labels = [item.example.faithful for item, _ in found]
+    model = LogisticRegression(C=3).fit(table, labels, weights / weights.mean())
+    values = np.append(model.coef_[0], model.intercept_).round(3).tolist()
+    return dict(zip((*_SIGNALS, "bias"), values, strict=True))
+
+
+def _probability(calibration: Calibration, item: Item, logits: Logits) -> float:
+    return calibration.probability(item.pair, logits)
 
 
 def report(found: Sequence[Reading], calibration: Calibration) -> None:
     by_source = defaultdict(list)
-    for example, logit in weakest(found):
-        by_source[example.source].append((example.faithful, logistic(logit, calibration.statement)))
+    for item, logits in weakest(found, calibration):
+        by_source[item.example.source].append(
+            (item.example.faithful, _probability(calibration, item, logits))
+        )
     for source, scored in sorted(by_source.items()):
         faithful, scores = np.array(scored).T
         if 0 < faithful.mean() < 1:

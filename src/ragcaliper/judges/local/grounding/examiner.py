@@ -78,7 +78,7 @@ class Examiner:
         pair = self._pairing.pair(inquiry, shown, alone)
         key = (*pair.premise, *pair.hypothesis, *pair.flags)
         logits = self._readings.get(key) or self._readings.setdefault(key, self._heads.read(self._nli, pair))
-        whole = logistic(logits.support, self._calibration.statement)
+        whole = self._calibration.probability(pair, logits)
         faults = [pooled(logits.faults[rows]) for rows in tokens_of_claims(inquiry.statement, pair)]
         probabilities = [max(whole, logistic(each, self._calibration.clause)) for each in faults]
         probabilities[np.argmax(faults)] = whole

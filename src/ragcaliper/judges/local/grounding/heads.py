@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from ragcaliper.judges.local.grounding.pairs import Pair
+from ragcaliper.judges.local.grounding.pairs import FEATURES, Pair
 from ragcaliper.judges.local.grounding.shipped import ADAPTER, CALIBRATION
 
 if TYPE_CHECKING:
@@ -45,20 +46,26 @@ class Heads:
         if self.fault is not None:
             faults = faults + reading.states[pair.statement_rows] @ self.fault
         entailed, neutral, contradicted = reading.logits
-        signals = [entailed - np.logaddexp(neutral, contradicted), pooled(faults), *pair.features, 1]
-        return Logits(float(self.support @ signals), float(contradicted - neutral), faults)
+        inputs = [entailed - np.logaddexp(neutral, contradicted), pooled(faults), *pair.features, 1]
+        return Logits(float(self.support @ inputs), float(contradicted - neutral), faults)
 
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """Each pair of numbers is the slope and intercept of a logistic curve."""
-
-    statement: tuple[float, float]
-    """From a statement's support logit."""
+    statement: Mapping[str, float]
+    """The weights of a logistic model of a statement's `signals`."""
     clause: tuple[float, float]
-    """From the pooled faults of a clause that is not the worst of its statement."""
+    """A slope and an intercept, for the pooled faults of a clause that is not the worst of its statement."""
     fault: float
     """In an unsupported claim, the tokens whose logit is above this are at fault."""
+
+    def probability(self, pair: Pair, logits: Logits) -> float:
+        known = signals(pair, logits)
+        return logistic(sum(weight * known[name] for name, weight in self.statement.items()))
+
+
+def signals(pair: Pair, logits: Logits) -> dict[str, float]:
+    return {"bias": 1, "support": logits.support, **dict(zip(FEATURES, pair.features, strict=True))}
 
 
 def pooled(faults: Floats) -> float:
@@ -84,5 +91,5 @@ def load_heads(adapter: Path | None = ADAPTER) -> Heads:
 @cache
 def load_calibration(adapted: bool) -> Calibration:
     if not adapted:
-        return Calibration(statement=(1, 0), clause=(-2, -3), fault=-1.5)
+        return Calibration(statement={"support": 1}, clause=(-2, -3), fault=-1.5)
     return Calibration(**json.loads(CALIBRATION.read_text()))

@@ -10,8 +10,8 @@ _CONNECTIVE = (
     r"\W*(?:(?:also|however|then|later|additionally|in \d+),? |(?:此外|另外|同时|随后|但是?|而且?)，?)?"
 )
 _PERSONAL = re.compile(
-    rf"{_CONNECTIVE}(?:(?:he|she|they|his|her|its|their|it(?!(?:'s| is) (?:\w+ ){{1,2}}(?:to|that|noting)\b))\b"
-    r"|[他她它]|其(?![他它次实]))"
+    rf"{_CONNECTIVE}(?:(?:he|she|they|his|her|its|their"
+    r"|it(?!(?:'s| is) (?:\w+ ){1,2}(?:to|that|noting)\b))\b|[他她它]|其(?![他它次实]))"
 )
 _DEMONSTRATIVE = re.compile(rf"{_CONNECTIVE}(?:(?:this|these|those)\b|[该这此])")
 # Only before verbs that take no object: after "The hotel has a pool", "it" may be either.
