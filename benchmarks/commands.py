@@ -35,7 +35,7 @@ COMMANDS = (
     "runs export new run.zip",
     "compare base new",
     "baseline base baseline.json",
-    "gate new --baseline baseline.json --tolerance 1",
+    "gate new --baseline baseline.json --tolerance 0.5",
     "trend",
     "diagnose new --baseline base",
     "action add Rerank --run new --cost 1",
@@ -102,7 +102,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def timings(size: int) -> dict[str, float]:
     write_inputs(size)
-    run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
     found = {"import ragcaliper": seconds(partial(run, [sys.executable, "-c", "import ragcaliper"]))}
     found |= {line: seconds(partial(run, [*PROGRAM, *line.split()])) for line in COMMANDS}
     found |= {f"Python: {name}": seconds(call) for name, call in CALLS.items()}

@@ -1,6 +1,8 @@
+import polars as pl
 import pytest
 
 from ragcaliper.text import citation_marks, claims_of, declines, statements
+from ragcaliper.text.screening import declining
 
 
 def claims(text):
@@ -76,6 +78,9 @@ def test_statements_are_worded_for_reading_alone():
 )
 def test_refusals_decline(answer):
     assert declines(answer)
+    dressed = [answer, answer.upper(), f"**{answer}**", f"Hello!\n{answer}", answer.replace(" ", "  ")]
+    crowd = pl.Series([*dressed, *(f"Gate {number} does not open." for number in range(500))])
+    assert declining(crowd).to_list() == list(filter(declines, dressed))
     assert claims(answer) == []
 
 

@@ -132,9 +132,9 @@ def _declined(run: Run) -> pl.Series:
     # A retriever under test may fill every answer with a blank or a dash, which is no refusal.
     if not len(unread) or not answers.str.contains(r"\w").any():
         return judged
-    from ragcaliper.text import declines
+    from ragcaliper.text.screening import declining
 
-    return judged.fill_null(answers.is_in([answer for answer in unread if declines(answer)]))
+    return judged.fill_null(answers.is_in(declining(unread).implode()))
 
 
 def _as_scripted(gold: pl.DataFrame, run: Run) -> pl.DataFrame:

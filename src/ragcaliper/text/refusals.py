@@ -91,6 +91,13 @@ def may_refuse(text: str) -> bool:
     return bool(_CUE.search(text))
 
 
+def loose_pattern() -> str:
+    """The refusals without their anchors, look-arounds and limits. Polars can run it over whole answers."""
+    pattern = _REFUSAL.pattern.replace(_OPENING, "").replace(_START, "")
+    pattern = re.sub(r"\(\?<?!(?:[^()]|\([^()]*\))*\)|(?<!\[)\^|\$|\\b", "", pattern)
+    return re.sub(r"\{0,\d+\}", "*", pattern).replace(r"\w", "[^ ]").replace(r"\W", ".")
+
+
 def is_refusal(sentence: str) -> bool:
     """A negative fact such as "We cannot offer refunds" is none, nor is a quotation."""
     return may_refuse(sentence) and bool(_REFUSAL.search(_QUOTATION.sub("x", sentence)))
