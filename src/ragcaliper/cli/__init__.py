@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 from cyclopts import App, Group, Parameter
 
 from ragcaliper.cli.commands import command_groups
+from ragcaliper.cli.help import Help, usage_error
 from ragcaliper.errors import RagcaliperError
 from ragcaliper.language import Language, speaking, tr
 
@@ -22,6 +23,11 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # an old console cannot show every character
     code = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError as error:  # Python would try again at exit, and print a traceback
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = code if isinstance(error, BrokenPipeError) else RagcaliperError.exit_code
     # Python waits for all threads at exit, and one may hang in the user's application.
     watchdog = threading.Timer(_GRACE_SECONDS, os._exit, [code])
     watchdog.daemon = True
@@ -46,14 +52,13 @@ def _launch(
     with speaking(lang):
         try:
             return int(_app()(tokens) or 0)
-        except RagcaliperError as error:
+        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+            return 0
+        except (RagcaliperError, OSError) as error:  # such as a full disk under standard output
             from ragcaliper.report.terminal import note
 
             note(tr("Error: ", "错误：") + str(error), "red")
-            return error.exit_code
-        except BrokenPipeError:  # the reader, such as `head`, has seen enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 0
+            return getattr(error, "exit_code", RagcaliperError.exit_code)
 
 
 def _app() -> App:
@@ -65,6 +70,8 @@ def _app() -> App:
         ),
         help_epilogue=tr("Every command takes --lang en|zh.", "所有命令都支持 --lang en|zh。"),
         help_format="plaintext",
+        help_formatter=Help(),
+        error_formatter=usage_error,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )

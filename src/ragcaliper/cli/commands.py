@@ -67,7 +67,7 @@ def command_groups() -> dict[str, dict[str, tuple[str, str]]]:
             ),
         },
         tr("Production", "生产环境"): {
-            "serve": ("serve:serve", tr("Serve the dashboard and the API.", "启动仪表盘和 API 服务。")),
+            "serve": ("serve:serve", tr("Serve the dashboard and the API.", "启动看板和 API 服务。")),
             "worker": (
                 "monitor:worker",
                 tr("Score the server's traces in another process.", "在另一个进程中为链路打分。"),
