@@ -81,11 +81,14 @@ def test_the_rate_is_over_all_replies_and_a_conversation_is_one_cluster():
 
 def test_a_script_s_expectations():
     def ending(answer, **more):
-        expected = {"refers_to": {"it": "X2"}, "must_mention": ["30 days"], "expected_refs": ["x2"]}
+        expected = {"refers_to": {"it": "X2"}, "must_mention": ["30 days"], "expected_refs": ["x2-terms"]}
         reply = {"content": answer, "must_not_contradict": "turn-2", **expected, **more}
         return talk("Is the X2 newer than the X1?", "The X2 has a 5 kg frame.", "Can I return it?", reply)
 
-    contexts = [{"id": "x1", "text": "X1 returns: 130 days."}, {"id": "x2", "text": "X2 returns: 30 days."}]
+    contexts = [
+        {"id": "x1", "text": "X1 returns: 130 days."},
+        {"id": "x2-terms", "text": "X2 returns: 30 days."},
+    ]
     result = run(
         [
             ending("The X2 can be returned for thirty days [2].", contexts=contexts),

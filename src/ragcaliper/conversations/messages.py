@@ -122,7 +122,7 @@ def _reply(asked: _Entry, entries: Sequence[_Entry]) -> _Reply:
             reply.entries.append(entry.number)
             reply.texts += [] if entry.text is None else [entry.text]
             reply.fields |= _fields(entry)
-            calls = next(
+            calls: Any = next(
                 filter(None, map(entry.given.get, ("tool_calls", "tools_called", "function_call"))), []
             )
             listed = calls if isinstance(calls, list) else _checked(entry.number, calls)

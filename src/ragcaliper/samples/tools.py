@@ -82,7 +82,7 @@ def _call(item: Any) -> ToolCall:
         result=as_text(error) if error and result is None else result,
         failed=failed if isinstance(failed, bool) else bool(error) or is_failure(result),
         read_only=call["read_only"] if isinstance(call.get("read_only"), bool) else None,
-        turn=call["turn"] if type(call.get("turn")) is int else None,
+        turn=call["turn"] if type(call.get("turn")) is int and abs(call["turn"]) < 2**63 else None,
     )
 
 
