@@ -1,6 +1,8 @@
 """LLM judges on loopback with a known flaw, and answers whose truth is known. A benchmark uses them too."""
 
 import random
+from collections import defaultdict
+from itertools import count
 
 from tests.mock_llm import fair_reply
 
@@ -10,10 +12,10 @@ _FACTS = (
 )
 
 
-def answers(count=100, seed=0):
+def answers(size=100, seed=0):
     """One to three sentences from a passage. Half are in Chinese, and half have a wrong number."""
     chance, rows = random.Random(seed), []
-    for at in range(count):
+    for at in range(size):
         days, item, faithful = chance.randrange(2, 60), chance.randrange(1000, 10**6), at % 4 < 2
         facts = [words.format(item, days) for words in _FACTS[at % 2]]
         first = facts[0] if faithful else _FACTS[at % 2][0].format(item, days + 100)
@@ -33,7 +35,7 @@ class Flawed:
     """Even a "sound" one always misjudges 5% of answers, and slips on 1% of calls."""
 
     def __init__(self, flaw, seed=0):
-        self.flaw, self.seed, self.chance = flaw, seed, random.Random(f"{flaw}{seed}")
+        self.flaw, self.seed, self.asked = flaw, seed, defaultdict(count)
 
     def __call__(self, call):
         if "passages" not in call.data:
@@ -45,7 +47,9 @@ class Flawed:
         supported = all(claim["verdict"] == "supported" for claim in claims) ^ (blind < 0.05)
         supported |= swayed < {"lenient": 0.4, "drifting": 0.25, "long": length / 300}.get(self.flaw, 0)
         supported &= not (self.flaw == "strict" and swayed < 0.4)
-        supported ^= self.chance.random() < (0.06 if self.flaw == "noisy" else 0.01)
+        # By the count of this request, so that the order in which requests arrive changes nothing.
+        slip = random.Random(f"{self.seed}{call.data}{next(self.asked[str(call.data)])}").random()
+        supported ^= slip < (0.06 if self.flaw == "noisy" else 0.01)
         verdict = {"verdict": "supported" if supported else "unsupported", "evidence": [1] * supported}
         return {"claims": [claim | verdict for claim in claims]}
 

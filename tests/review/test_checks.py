@@ -82,8 +82,15 @@ def test_drift_and_takeover(server):
 
 
 def test_a_shift_within_the_judges_own_noise_is_no_drift(server):
-    server.respond = Flawed("noisy", seed=1)
-    lock_anchors(answers(20), **using(server))
+    rows = answers(20)
+    lock_anchors(rows, **using(server))
+    slips = {rows[at]["answer"].split()[1]: True for at in (0, 4, 8)}
+
+    def slip_once(call):
+        if slips.pop(call.data["sentences"]["1"].removeprefix("Model ").split()[0], False):
+            call.data["passages"] = {}
+
+    server.respond = slip_once
     found = check_drift(**using(server))
     assert 0.02 < abs(found.value) < found["repeat_noise"].value
     assert found.status == "ok"

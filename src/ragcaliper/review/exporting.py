@@ -76,8 +76,8 @@ def _write_label_studio(queue: Queue, rows: Rows, folder: Path) -> None:
         add(view, "Header", value=words[name])
         add(view, "Text", name=name, value=f"${name}")
 
-    for name in rubric.shows:
-        show(name)
+    for shown in rubric.shows:
+        show(shown)
     subject = rubric.shows[-1]
     if "answer" in rubric.shows:
         add(add(view, "Labels", name="spans", toName="answer"), "Label", value=words["spans"])
