@@ -46,8 +46,12 @@ def create(path: Path, text: str) -> bool:
     try:
         if not path.parent.exists():
             path.parent.mkdir()
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
+        path.touch(exist_ok=False)
+        try:
+            path.write_text(text, encoding="utf-8")
+        except OSError:  # the next try would keep half a file
+            path.unlink()
+            raise
     except FileExistsError:
         return False
     except OSError as error:

@@ -1,8 +1,10 @@
 """Writing files: whole or not at all, and with users' text kept as text in a spreadsheet."""
 
+import io
 import json
 import os
 import tempfile
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,8 +41,8 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.replace(final)
         finally:
             temporary.unlink(missing_ok=True)
-    except OSError as error:
-        cause = error.strerror or error
+    except (OSError, pl.exceptions.ComputeError) as error:  # the second is a full disk under Parquet
+        cause = getattr(error, "strerror", None) or str(error).rpartition("IO error: ")[2]
         raise InputError(tr(f"Cannot write {path}: {cause}", f"无法写入 {path}：{cause}")) from None
 
 
@@ -110,16 +112,27 @@ def _write_excel(batches: Batches, path: Path, about: About) -> None:
     if about:
         values = [value if isinstance(value, str) else _json(value) for value in about.values()]
         sheets[_SETTINGS] = pl.DataFrame({"setting": list(about), "value": values})
-    with path.open("wb") as file, xlsxwriter.Workbook(file, as_text | {"constant_memory": True}) as book:
-        for title, table in sheets.items():
-            sheet = book.add_worksheet(title)
-            sheet.add_write_handler(str, xlsxwriter.worksheet.Worksheet.write_string)  # "{=A1}" too is text
-            sheet.freeze_panes(1, 1)
-            for at, dtype in enumerate(table.dtypes):
-                sheet.set_column(at, at, 40 if dtype == pl.String and at else 18)
-            sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
-            for at, row in enumerate(table.iter_rows(), 1):
-                sheet.write_row(at, 0, row)
+    packed = io.BytesIO()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        try:
+            with xlsxwriter.Workbook(packed, as_text | {"constant_memory": True, "tmpdir": folder}) as book:
+                for title, table in sheets.items():
+                    _add_sheet(book, title, table)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # closes its zip file while it still can
+            raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _add_sheet(book: Any, title: str, table: pl.DataFrame) -> None:
+    sheet = book.add_worksheet(title)
+    sheet.add_write_handler(str, type(sheet).write_string)  # "{=A1}" too is text
+    sheet.freeze_panes(1, 1)
+    for at, dtype in enumerate(table.dtypes):
+        sheet.set_column(at, at, 40 if dtype == pl.String and at else 18)
+    sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
+    for at, row in enumerate(table.iter_rows(), 1):
+        sheet.write_row(at, 0, row)
 
 
 def _flat(rows: pl.DataFrame) -> pl.DataFrame:
