@@ -213,3 +213,12 @@ def test_kpi_counts_a_users_repeated_traces_once():
     once = releases(felt=1).head(300).with_row_index("user_id")
     single, repeated = (kpi(pl.concat([once] * n)).links["faithfulness"]["rating"]["traces"] for n in (1, 20))
     assert repeated.high - repeated.low == pytest.approx(single.high - single.low, rel=0.2)
+
+
+@pytest.mark.parametrize("word", ["Total", "合计"])
+def test_a_row_of_totals_is_no_event(word):
+    rows = "".join(f"u{n},{n},{n % 3}\n" for n in range(9))
+    Path("e.csv").write_text(f"user_id,latency,rating\n{rows}{word},36,9\n", "utf-8")
+    found = kpi("e.csv")
+    assert found.links["latency"]["rating"]["traces"].correlation == pytest.approx(0.1**0.5)
+    assert "line 11: left out, as it is a total" in found.warnings[0]

@@ -1,5 +1,7 @@
 """Whole columns of an events file as numbers or times."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from ragcaliper.experiments.events import DAY
@@ -101,13 +103,19 @@ def _dates(table: Table, name: str) -> pl.Series:
 
 def _form(cell: pl.Series, others: pl.Series) -> str | None:
     """How `cell` is written. Whether the day or the month comes first must show in some other cell."""
-    for form in (day + clock for day in _DAYS for clock in _CLOCKS):
-        if (_parsed(cell, form) > 0).any():
-            return form
-    forms = (day + clock for day in ("%d/%m/%Y", "%m/%d/%Y") for clock in _CLOCKS)
-    fits = {form: _parsed(others, form).count() for form in forms if (_parsed(cell, form) > 0).any()}
+    if form := _first_form(cell, _DAYS):
+        return form
+    fits = {}
+    for day in ("%d/%m/%Y", "%m/%d/%Y"):
+        if form := _first_form(cell, [day]):
+            fits[form] = _parsed(others, form).count()
     best = [form for form, count in fits.items() if count == max(fits.values())]
     return best[0] if len(best) == 1 else None
+
+
+def _first_form(cell: pl.Series, days: Sequence[str]) -> str | None:
+    forms = (day + clock for day in days for clock in _CLOCKS)
+    return next((form for form in forms if (_parsed(cell, form) > 0).any()), None)
 
 
 def _parsed(text: pl.Series, form: str) -> pl.Series:

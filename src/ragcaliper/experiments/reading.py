@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ragcaliper.errors import InputError
 from ragcaliper.experiments import cells
 from ragcaliper.experiments.events import Events
 from ragcaliper.language import tr
-from ragcaliper.samples.table import Table, name_key
+from ragcaliper.samples.table import Table, name_key, noted
 from ragcaliper.samples.tables import read_pieces
 
 IDS = {
@@ -42,6 +43,7 @@ _TIMES = ("timestamp", "ts", "datetime", "event_time", "created_at", "date", "ti
 _FIELDS = IDS | LABELS | {"time": (*_TIMES, "时间", "日期", "时间戳", "天", "周")}
 _KNOWN = {name_key(name) for names in _FIELDS.values() for name in names}
 _AN_ID = re.compile(r"(?i:(^|[\s_.-])id|^unnamed: \d+|^index|^experiment|编号)$|[a-z\u4e00-\u9fff]I[dD]$")
+_TOTALS = ("total", "totals", "grandtotal", "sum", "合计", "总计", "汇总")
 _PIECE_BYTES = 16 << 20
 _MOST_LABELS = {"variant": 20}
 
@@ -83,6 +85,7 @@ class _Reader:
         self._warnings: list[str] = []
 
     def take(self, table: Table) -> None:
+        table = _without_total(table)
         self._find_fields(table)
         for field, name in self._columns.items():
             self._fields[field][self._rows] = self._read(table, field, name)
@@ -145,6 +148,16 @@ class _Reader:
             start, piece = pieces.popitem()
             whole[start : start + len(piece)] = piece
         return whole
+
+
+def _without_total(table: Table) -> Table:
+    """A spreadsheet's last row of sums would count as one huge event."""
+    last = table.frame.height - 1
+    if table.kind == "typed" or last < 1 or name_key(str(table.frame[last, 0])) not in _TOTALS:
+        return table
+    note = noted(table.where(last), tr("left out, as it is a total", "是合计行，未参与分析"), 1)
+    kept = table.filter(pl.int_range(last + 1, eager=True) < last)
+    return replace(kept, warnings=(*table.warnings, note))
 
 
 def _is_a_duration(table: Table, name: str) -> bool:
