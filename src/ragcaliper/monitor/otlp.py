@@ -34,7 +34,7 @@ class Header(NamedTuple):
 
     @property
     def valid(self) -> bool:
-        return bool(_TRACE_ID.fullmatch(self.trace) and _SPAN_ID.fullmatch(self.id))
+        return bool(_TRACE_ID.fullmatch(self.trace) and _SPAN_ID.fullmatch(self.id) and self.parent.isascii())
 
     @property
     def root(self) -> bool:
@@ -60,7 +60,7 @@ class Header(NamedTuple):
 def decode(body: bytes, kind: str) -> Iterator[Header]:
     try:
         yield from _from_json(body) if kind == JSON else _from_protobuf(body)
-    except (DecodeError, ValueError, TypeError, AttributeError, RecursionError) as error:
+    except (DecodeError, ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         cause = str(error)[:200]
         raise InputError(
             tr(f"The body is not an OTLP trace export: {cause}", f"请求体不是 OTLP 链路数据：{cause}")
@@ -105,7 +105,7 @@ def _from_json(body: bytes) -> Iterator[Header]:
 def _parsed(given: dict[str, Any], message: Any) -> Any:
     try:
         return json_format.ParseDict(given, message, ignore_unknown_fields=True)
-    except json_format.ParseError as error:
+    except (json_format.ParseError, SystemError) as error:  # the second for half a character in a key
         raise ValueError(str(error)) from None
 
 

@@ -104,7 +104,7 @@ def load_settings(**overrides: Any) -> Settings:
     """The settings in force. A table is given as a dict, and None means "not given" at any depth."""
     try:
         return Settings(**_given(overrides))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(
             tr(f"{FILE} is not valid UTF-8 TOML: {error}", f"{FILE} 不是有效的 UTF-8 TOML 文件：{error}")
         ) from None
