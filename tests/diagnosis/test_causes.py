@@ -75,6 +75,13 @@ def test_each_sample_gets_its_earliest_cause():
     assert any("relevant_ids" in hint for hint in found.hints)
 
 
+def test_what_was_not_observed_is_neither_a_stage_nor_a_slice():
+    rows = [sample(rank=None, **NO_GOLD) | {"id": str(n), "needs_review": n < 2} for n in range(6)]
+    found = diagnosed(rows)
+    assert [step.title for step in found.funnel] == ["Retrieved", "Whole in the contexts", "Answered well"]
+    assert not found.segments.groupings()
+
+
 def test_an_answer_beside_the_question_is_off_topic():
     run = scripted_run([sample(answer=OTHERS[0]["text"])], METRICS)
     assert ragcaliper.diagnose(run).causes[0].name == "wrong_answer"

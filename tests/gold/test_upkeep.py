@@ -35,6 +35,7 @@ def test_import_finds_the_sentence_and_flags_what_the_corpus_lacks(pairs, corpus
         True,
         1,
     )
+    assert added.notes == [f"No evidence found for: {found['wrong']['question']}"]
     assert import_gold(pairs, "gold.jsonl", corpus).left_out == {"known": 5}
 
 

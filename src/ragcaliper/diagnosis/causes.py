@@ -49,7 +49,10 @@ def advice(cause: str) -> Advice:
         ),
         "not_in_contexts": Advice(
             tr("The evidence is lost somewhere before the generator.", "证据在到达生成器之前就已丢失。"),
-            tr("Retrieve more candidates, and record their ids.", "增加候选数量，并记录候选 ID。"),
+            tr(
+                "Check that passages are not cut short; if they are whole, retrieve more.",
+                "先检查段落是否被截断；若段落完整，再增加候选数量。",
+            ),
         ),
         "topk_truncation": Advice(
             tr("The evidence is found, but ranks below the cut.", "证据已召回，但排在截断位置之后。"),

@@ -111,17 +111,19 @@ class Diagnosis:
     @property
     def funnel(self) -> list[Step]:
         counts, left, steps = {lead.name: lead.cases for lead in self.causes}, self.checked, []
-        top_k, top_n = self.cuts.top_k, self.cuts.top_n
+        top_k, top_n, ranked = self.cuts.top_k, self.cuts.top_n, self.facts["golds"].count()
         stages = {
             tr("In the corpus", "知识库中有"): ("knowledge_gap",),
             tr("Retrieved", "被召回"): ("upstream_retrieval_miss", "not_in_contexts"),
-            tr(f"Not lost at the top {top_k}", f"未在前 {top_k} 名处丢失"): ("topk_truncation",),
-            tr(f"Not lost at the top {top_n}", f"未在前 {top_n} 名处丢失"): ("rerank_suboptimal",),
+            tr(f"Not lost at the top {top_k}", f"截取前 {top_k} 名后"): ("topk_truncation",),
+            tr(f"Not lost at the top {top_n}", f"截取前 {top_n} 名后"): ("rerank_suboptimal",),
             tr("Whole in the contexts", "完整进入上下文"): FAMILIES["did_not_fit"],
             tr("Answered well", "回答良好"): (*FAMILIES["badly_answered"], "unexplained"),
         }
         for title, causes in stages.items():
             lost = sum(counts.get(cause, 0) for cause in causes)
+            if not (lost or ranked) and causes[0] in FAMILIES["wrongly_ranked"]:
+                continue  # no ranks were seen
             left -= lost
             steps.append(Step(title, tuple(cause for cause in causes if cause in counts), lost, left))
         looked_in_corpus = self.has_corpus or steps[0].lost

@@ -1,6 +1,5 @@
 """A diagnosis in the terminal."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
@@ -14,7 +13,7 @@ from ragcaliper.language import tr
 from ragcaliper.report.changes import signed
 from ragcaliper.report.run_screen import print_blocks
 from ragcaliper.report.terminal import plain, table
-from ragcaliper.report.wording import about, failures
+from ragcaliper.report.wording import about, command_line, failures
 
 _BAR = 24
 _MOST_HOTSPOTS = 5
@@ -29,7 +28,7 @@ def print_top_cause(found: Diagnosis) -> None:
     top = next((lead for lead in found.causes if lead.cause != "unexplained"), None)
     if top is None:
         return
-    command = shlex.join(["ragcaliper", "diagnose", found.run.info.title])
+    command = command_line("diagnose", found.run.info.title)
     cause = tr(
         f"Top cause: {top.cause}, in {top.cases:,} of {found.bad:,} bad samples. {top.hypothesis}",
         f"首要原因：{top.cause}，占 {found.bad:,} 个问题样本中的 {top.cases:,} 个。{top.hypothesis}",

@@ -7,9 +7,8 @@ from typing import Self
 import polars as pl
 
 from ragcaliper.results.run import Run, slicing_column
-from ragcaliper.samples.sample import tag_names
 from ragcaliper.samples.table import name_key
-from ragcaliper.samples.tags import SOURCE
+from ragcaliper.samples.tags import slicing_tags
 
 Where = dict[str, str | None]
 """A value for each of some tags. None stands for the untagged samples."""
@@ -30,7 +29,7 @@ class Segments:
     def of(cls, run: Run, by: Sequence[str], question_type: str | None) -> Self:
         """By the tags in `by`, or else by the run's own and all that look like categories or times."""
         samples = run.outline
-        tags = [tag for tag in tag_names(samples) if not tag.startswith(SOURCE)]
+        tags = slicing_tags(samples)
         periods = pl.DataFrame([_periods(samples[tag]) for tag in tags])
         samples = samples.with_columns(periods)
         likely = [tag for tag in tags if samples[tag].n_unique() <= min(_MOST_VALUES, samples.height / 2)]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from ragcaliper.settings import load_settings
 from ragcaliper.settings.gold import Tier
 from ragcaliper.text import language_of
 
+_NAMED = 10
 _LOW, _HIGH = 0.5, 0.8
 """Where the bands of confidence meet."""
 
@@ -92,6 +94,11 @@ async def aimport_gold(
         del rows[at]
     added.ids = add_in_tiers(path, list(rows.values()), tier, own)
     added.needs_review = sum(row.get("needs_review") is True for row in rows.values())
+    unfound = (row["question"] for row in rows.values() if row.get("needs_review") and "evidence" not in row)
+    if chunks is not None:
+        added.notes += [
+            tr("No evidence found for: ", "未找到证据：") + each for each in islice(unfound, _NAMED)
+        ]
     return added
 
 

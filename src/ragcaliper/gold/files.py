@@ -12,6 +12,7 @@ import polars as pl
 from filelock import FileLock
 
 from ragcaliper.errors import InputError
+from ragcaliper.extras import require
 from ragcaliper.gold.formats import Edit, Row, edit_workbook, text_editor
 from ragcaliper.language import tr
 from ragcaliper.results.files import replacing
@@ -96,6 +97,8 @@ def _rewrite(
         [by_column(row) for row in added],
         names.get("question", "question"),
     )
+    if path.suffix.lower() == ".xlsx":
+        require("openpyxl", "documents")  # here, so that its absence is not blamed on the file
     try:
         content = _edited(path, path.read_bytes() if path.exists() else b"", edit)
         _check_reads_back(path, content, [*gold.samples["id"], *(row["id"] for row in added)], columns)

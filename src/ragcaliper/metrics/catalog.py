@@ -85,10 +85,10 @@ def choose(
     missing = ", ".join(map(in_words, nearest.lacks(fields)))
     raise InputError(
         tr(
-            f"No metric can be computed: {nearest.name} needs the column {missing}. If the data has it under "
-            "another name, give --column FIELD=NAME. To get answers from your application, give --target.",
-            f"没有可计算的指标：{nearest.name} 需要 {missing} 列。如果该列用了别的名字，"
-            "请用 --column 字段=列名 指定；如需调用应用获取回答，请用 --target。",
+            "No metric can be computed. To get answers from your application, give --target. "
+            f"{nearest.name} needs the column {missing}; if it has another name, give --column FIELD=NAME.",
+            "没有可计算的指标。如需调用应用获取回答，请用 --target。"
+            f"{nearest.name} 需要 {missing} 列；如果该列用了别的名字，请用 --column 字段=列名 指定。",
         )
     )
 

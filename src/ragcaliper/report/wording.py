@@ -1,5 +1,8 @@
 """Numbers and findings in words, the same in the terminal and on a page."""
 
+import os
+import re
+import shlex
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
@@ -195,3 +198,10 @@ def _refusals(counts: Refusals) -> str:
         f"；{counts.unanswerable:,} 个应拒答的问题中作答了 {counts.missed:,} 个",
     )
     return needless + (missed if counts.unanswerable else "") + tr(".", "。")
+
+
+def command_line(*arguments: str) -> str:
+    """A command to copy. A Chinese name needs no quotes, and cmd.exe knows only double ones."""
+    quote = (lambda word: f'"{word}"') if os.name == "nt" else shlex.quote
+    words = (word if re.fullmatch(r"[\w./-]+", word) else quote(word) for word in arguments)
+    return " ".join(["ragcaliper", *words])

@@ -136,10 +136,11 @@ class Run:
     def case(self, sample_id: str) -> Case:
         position = self.outline["id"].index_of(sample_id)
         if position is None:
+            first = ", ".join(self.outline["id"].head(3))
             raise InputError(
                 tr(
-                    f"Run {self.info.title} has no sample with the id {sample_id!r}.",
-                    f"评测 {self.info.title} 中没有 id 为 {sample_id!r} 的样本。",
+                    f"Run {self.info.title} has no sample with the id {sample_id!r}. The first are: {first}.",
+                    f"评测 {self.info.title} 中没有 id 为 {sample_id!r} 的样本。前几个 id 是：{first}。",
                 )
             )
         return next(self.cases([position]))

@@ -201,6 +201,6 @@ def _warnings(scorer: Scorer, dataset: Dataset) -> list[str]:
 def _git_commit() -> str | None:
     command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
     try:
-        return subprocess.run(command, capture_output=True, text=True, timeout=5).stdout.strip() or None
+        return subprocess.run(command, capture_output=True, timeout=5).stdout.decode().strip() or None
     except (OSError, subprocess.TimeoutExpired):
         return None

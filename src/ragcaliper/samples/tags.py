@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from ragcaliper.samples.literals import parse_literal
-from ragcaliper.samples.sample import FIELDS
+from ragcaliper.samples.sample import FIELDS, tag_names
 from ragcaliper.samples.table import BATCH_ROWS, TEXTS, column_of, stack, text_column
 
 SOURCE = "source."
@@ -65,3 +65,8 @@ def _typed(column: pl.Series, is_score: bool) -> pl.Series:
     if is_score or not (numbers == numbers.round()).all():
         return numbers
     return numbers.cast(pl.Int64) if (numbers.abs() < 1e15).all() else column.cast(pl.String)
+
+
+def slicing_tags(samples: pl.DataFrame) -> list[str]:
+    """The tags to slice by unasked: not scores from elsewhere, nor a gold set's bookkeeping."""
+    return [tag for tag in tag_names(samples) if not tag.startswith(SOURCE) and tag != "needs_review"]

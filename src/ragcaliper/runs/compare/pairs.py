@@ -1,6 +1,5 @@
 """Two runs laid side by side."""
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
+from ragcaliper.report.wording import command_line
 from ragcaliper.results.comparison import Overlap
 from ragcaliper.results.run import Run
 from ragcaliper.results.summary import clusters_of
@@ -113,9 +113,7 @@ class Pairs:
             if old.get(key) != new.get(key)
         )
         info = self.base.info
-        command = shlex.join(
-            ["ragcaliper", "rejudge", info.id, *(["--name", info.name] if info.name else [])]
-        )
+        command = command_line("rejudge", info.id, *(["--name", info.name] if info.name else []))
         english = f"Judge the base's answers again, with the settings of the new run: `{command}`."
         chinese = f"请用新评测的设置重新评判基线的回答：`{command}`。"
         if self.base.run is None:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from ragcaliper.results.comparison import SliceChange, Verdict
 from ragcaliper.results.run import Run, slicing_column
 from ragcaliper.runs.compare.pairs import Pairs, Track
-from ragcaliper.samples.sample import tag_names
-from ragcaliper.samples.tags import SOURCE
+from ragcaliper.samples.tags import slicing_tags
 from ragcaliper.stats.permutation import ALPHA, joint_test
 
 _MOST_VALUES = 50
@@ -89,7 +88,7 @@ def _slices(pairs: Pairs, by: Sequence[str]) -> Iterator[tuple[str, str | None, 
 def _likely_tags(run: Run) -> list[str]:
     """The run's own --by, then the tags that look like categories, the coarsest first."""
     samples, chosen = run.samples, list(run.info.by)
-    tags = [tag for tag in tag_names(samples) if not tag.startswith(SOURCE) and tag not in chosen]
+    tags = [tag for tag in slicing_tags(samples) if tag not in chosen]
     counts = {tag: samples[tag].n_unique() for tag in tags}
     room = _MOST_SLICES
     for tag in sorted(counts, key=counts.__getitem__):

@@ -109,7 +109,9 @@ class _Judgment:
             outcome = tr(f"a drop of {at_most:.3f} is not ruled out", f"不能排除 {at_most:.3f} 的退步")
         else:
             outcome = tr(f"could miss a {could_miss:#.2g} drop", f"{could_miss:#.2g} 以内的退步可能漏检")
-        detail = f"{signed(difference)}, p {p_value(p)}" + tr("; ", "；") + outcome
+        detail = (
+            signed(difference) + tr(f", one-sided p {p_value(p)}; ", f"，单侧 p {p_value(p)}；") + outcome
+        )
         if view.charged:
             detail += tr(
                 f" ({view.charged:,} missing taken as the worst)",
