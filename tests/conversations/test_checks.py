@@ -57,6 +57,13 @@ def test_forgotten_facts_and_corrections():
         assert "knowledge_retention" in replay.faults[replay.first_bad_turn]
 
 
+def test_going_back_on_an_admission_is_a_contradiction():
+    (replay,) = replays(
+        ["保修期多久？|保修期是两年。|不对，合同上是三年。|抱歉，保修期是三年。|总结一下。|保修期是两年。"]
+    )
+    assert [(each["turn"], each["earlier_turn"]) for each in replay.to_dict()["contradictions"]] == [(6, 4)]
+
+
 def test_other_subjects_and_owning_up_are_no_faults():
     found = replays(SOUND)
     assert [each.faults for each in found] == [{}] * len(SOUND)

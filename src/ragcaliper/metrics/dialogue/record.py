@@ -122,9 +122,12 @@ class Record:
                 challenged = self._hear(turn, text)
                 questions.append(text)
             elif message["role"] == "assistant":
-                own = questions[-1] if questions else ""
-                found = _reply(turn, text, own, in_context(own, questions[:-1]))
-                if challenged and _OWNS_UP.search(fold(text)):
+                owns_up = challenged and _OWNS_UP.search(fold(text))
+                # Owning up answers the earlier question again, unless the user has changed that question.
+                changed = any(each.personal and each.said.turn == turn - 1 for each in self.corrections)
+                *earlier, own = (questions[:-1] if owns_up and not changed else questions) or [""]
+                found = _reply(turn, text, own, in_context(own, earlier))
+                if owns_up:
                     self.amendments.append((turn, content(text)))
                     found = tuple(each for each in found if not _RETELLS.search(fold(each.text)))
                 self.said += found
