@@ -51,17 +51,17 @@ if TYPE_CHECKING:
     from ragcaliper.metrics.rubrics import rubric as rubric
     from ragcaliper.monitor.recorder import Recorder as Recorder
     from ragcaliper.monitor.views import load_traffic as load_traffic
+    from ragcaliper.redteam.growing import accept_variants as accept_variants
+    from ragcaliper.redteam.growing import add_incident as add_incident
+    from ragcaliper.redteam.growing import propose_variants as propose_variants
+    from ragcaliper.redteam.run import arun_redteam as arun_redteam
+    from ragcaliper.redteam.run import run_redteam as run_redteam
     from ragcaliper.review.agreement import agreement as agreement
     from ragcaliper.review.drawing import draw_queue as draw_queue
     from ragcaliper.review.exporting import export_queue as export_queue
     from ragcaliper.review.gold import labels_to_gold as labels_to_gold
     from ragcaliper.review.importing import import_labels as import_labels
     from ragcaliper.review.queue import load_queue as load_queue
-    from ragcaliper.redteam.growing import accept_variants as accept_variants
-    from ragcaliper.redteam.growing import add_incident as add_incident
-    from ragcaliper.redteam.growing import propose_variants as propose_variants
-    from ragcaliper.redteam.run import arun_redteam as arun_redteam
-    from ragcaliper.redteam.run import run_redteam as run_redteam
     from ragcaliper.runs.baseline import save_baseline as save_baseline
     from ragcaliper.runs.batch import aestimate as aestimate
     from ragcaliper.runs.batch import aevaluate_batch as aevaluate_batch

@@ -1,7 +1,7 @@
 """What every judge and embedder provides.
 
 Creating one is cheap and loads nothing, so a run that the cache can answer never starts a model. An operation
-raises `JudgmentError` when it cannot give a sound finding, and `JudgeUnavailableError` when no later one will.
+raises `JudgmentError` when it cannot give a sound finding, and `JudgeUnavailableError` if no later one will.
 """
 
 from abc import ABC, abstractmethod

@@ -187,15 +187,19 @@ def _prepared(samples: list[Sample], form: Rubric, corpus: object) -> list[Sampl
         return samples
     if "grades" not in form.writes:
         return [replace(sample, contexts=sample.evidence or sample.contexts) for sample in samples]
-    from ragcaliper.corpus.reading import read_corpus
+    from ragcaliper.corpus.reading import holds_documents, read_corpus
     from ragcaliper.corpus.search import Index
 
     passages = read_corpus(corpus).select("text", "id").rows() if corpus is not None else []
+    if holds_documents(corpus):  # no retriever knows these ids, so only the evidence becomes gold
+        passages = [(text, "") for text, _ in passages]
     index, pooled = Index(text for text, _ in passages), []
     for sample in samples:
         found = dict(passages[hit.passage] for hit in index.search(sample.question or "", _CANDIDATES))
         ids = sample.context_ids or [""] * len(sample.contexts or ())
-        found = dict(zip(sample.contexts or (), ids, strict=True)) | found
+        found |= {
+            text: name or found.get(text, "") for text, name in zip(sample.contexts or (), ids, strict=True)
+        }
         pooled.append(
             replace(sample, contexts=sorted(found), context_ids=[found[text] for text in sorted(found)])
         )

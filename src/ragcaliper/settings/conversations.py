@@ -18,5 +18,5 @@ class ConversationSettings(Section):
     """The most messages that a simulated user writes."""
     stateful: bool = False
     """The application remembers a session and ignores `history`, so ablation asks the earlier turns again."""
-    read_only: dict[str, bool] = {}
+    read_only: dict[str, bool] = Field(default_factory=dict)
     """Whether a tool changes nothing, where its name misleads."""
