@@ -22,6 +22,7 @@ _BATCH, _BATCH_BYTES = 200, 1 << 20
 _PAUSES = (0, 0.5, 1, 2, 4, 8, 15, 30)
 _RETRIED = (408, 429, 500, 502, 503, 504)
 _QUIET_SECONDS = 60
+_EXIT_SECONDS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class Recorder:
         self._warned = -float("inf")
         self.dropped = 0
         """How many messages were lost. The causes are logged."""
-        atexit.register(self.flush, 2)
+        atexit.register(self._leave)
 
     def record(self, sample: "Sample | Mapping[str, Any] | None" = None, /, **fields: Any) -> str:
         """Send a sample's fields, such as `question`, `answer` and `contexts`. Any other is a tag.
@@ -85,6 +86,11 @@ class Recorder:
             return True
         with waiting.all_tasks_done:
             return waiting.all_tasks_done.wait_for(lambda: not waiting.unfinished_tasks, timeout)
+
+    def _leave(self) -> None:
+        if not self.flush(_EXIT_SECONDS):
+            unsent = self._queues[os.getpid()].unfinished_tasks
+            _log.warning("ragcaliper's recorder exits with %d messages unsent. Call flush() to wait.", unsent)
 
     def _put(self, path: str, message: dict[str, Any]) -> None:
         if os.getpid() not in self._queues:
