@@ -61,7 +61,7 @@ def is_failure(result: str | None) -> bool:
 
 
 def _call(item: Any) -> ToolCall:
-    call = {"name": item} if isinstance(item, str) else item if isinstance(item, dict) else {}
+    call: dict[str, Any] = {"name": item} if isinstance(item, str) else item if isinstance(item, dict) else {}
     call = call | (call["function"] if isinstance(call.get("function"), dict) else {})
     name = _first(call, "name", "tool", "tool_name")
     if not isinstance(name, str) or not name.strip():
