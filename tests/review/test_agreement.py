@@ -89,7 +89,7 @@ def test_readings():
 
 def test_words_in_a_given_order_are_weighed_like_numbers():
     table = ratings(0, 2, scale=(0, 1, 2))
-    worded = [row | {"label": ("Poor", "fair ", "GOOD")[int(row["label"])]} for row in rows(table)]
+    worded = [row | {"label": ("Poor.", "fair ", "GOOD")[int(row["label"])]} for row in rows(table)]
     assert (
         agreement(worded, order=["poor", "fair", "good"]).coefficients == agreement(rows(table)).coefficients
     )

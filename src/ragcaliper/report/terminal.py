@@ -17,7 +17,7 @@ _reserved: list[TextIO] = []
 
 def reserve_stdout() -> None:
     """Keep standard output for results: from now on, what the user's code prints goes to standard error."""
-    if not _reserved and sys.stdout is sys.__stdout__:
+    if not _reserved and sys.__stdout__ and sys.stdout is sys.__stdout__:
         sys.stdout.flush()
         _reserved.append(os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace"))
         os.dup2(2, 1)

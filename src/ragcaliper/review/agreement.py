@@ -200,9 +200,9 @@ def _is_number(label: str) -> bool:
 
 
 def _spelling(label: str) -> str:
-    """One spelling for "Yes" and "yes", and for 1 and 1.0."""
+    """One spelling for "Yes." and "yes", and for 1 and 1.0."""
     value = number(label) if _is_number(label) else None
-    return as_text(value) or folded(label)
+    return as_text(value) or folded(label).rstrip(".。") or folded(label)
 
 
 def folded(text: str) -> str:

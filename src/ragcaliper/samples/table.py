@@ -231,6 +231,6 @@ def gathered(blocks: Iterable[Table], size: float) -> Iterator[Table]:
             piece, held, filled = joined(held), [], 0
             yield piece
         held.append(block)
-        items = sum(column.list.len().sum() for column in block.frame if column.dtype == TEXTS)
+        items = sum(int(column.list.len().sum()) for column in block.frame if column.dtype == TEXTS)
         filled += block.frame.estimated_size() + 16 * items  # the estimate leaves out each item's view
     yield joined(held)

@@ -15,15 +15,16 @@ class GoldSettings(Section):
     """The size of a tier counts the cases of the smaller tiers too."""
     core: PositiveInt = 100
     full: PositiveInt = 1000
-    colloquial: float = Field(0.3, ge=0, le=1)
+    colloquial: float = Field(default=0.3, ge=0, le=1)
     """The share of questions that are chatty, half-finished or mistyped."""
     kinds: dict[Kind, PositiveFloat] = Field(
-        {"fact": 40, "multi-passage": 20, "comparison": 15, "negation": 10, "unanswerable": 15}, min_length=1
+        default={"fact": 40, "multi-passage": 20, "comparison": 15, "negation": 10, "unanswerable": 15},
+        min_length=1,
     )
     """The kinds of question to write, and their weights."""
-    review: float = Field(0.2, ge=0, le=1)
+    review: float = Field(default=0.2, ge=0, le=1)
     """The share of generated cases that are flagged for a person to check."""
-    common: float = Field(0.8, ge=0, le=1)
+    common: float = Field(default=0.8, ge=0, le=1)
     """The share of a sample that is drawn from common questions. The rest is from the long tail."""
     per_kind: PositiveInt = 50
     """A kind of question with fewer cases is reported as thin."""

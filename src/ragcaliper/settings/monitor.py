@@ -33,7 +33,7 @@ class Channel(Section):
 
 
 class AlertSettings(Section):
-    min: dict[Watched, Share] = Field(default_factory=lambda: {"faithfulness": 0.7})
+    min: dict[Watched, Share] = Field(default={"faithfulness": 0.7})
     max: dict[Watched, Share] = Field(default_factory=dict)
     fall: Annotated[float, Field(ge=0, lt=1)] = 0.1
     """The size of fall to look for. 0 turns this alert off."""

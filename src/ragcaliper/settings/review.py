@@ -14,9 +14,9 @@ class ReviewSettings(Section):
     """Anyone who is not named is a general reviewer."""
     rates: dict[Rank, NonNegativeFloat] = Field(default_factory=dict)
     """For an hour, in any currency."""
-    traps: float = Field(0.1, ge=0, le=1)
+    traps: float = Field(default=0.1, ge=0, le=1)
     """How many items with a known answer are mixed in, for each real one."""
-    spot_checks: float = Field(0.1, ge=0, le=1)
+    spot_checks: float = Field(default=0.1, ge=0, le=1)
     """The share of settled items that an arbiter labels again."""
 
     def rank_of(self, name: str) -> Rank:

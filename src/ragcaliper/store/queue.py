@@ -98,7 +98,8 @@ class Queue:
             still = take.where(
                 queue.c.trace.in_(numbers), queue.c.due <= now
             )  # SQLite's SELECT locks nothing
-            attempts = dict(connection.execute(still.returning(queue.c.trace, queue.c.attempts)).all())
+            taken = connection.execute(still.returning(queue.c.trace, queue.c.attempts))
+            attempts: dict[int, int] = dict(taken.all())
             parts: dict[int, dict[str, Json]] = defaultdict(dict)
             for span in connection.execute(spans.select().where(spans.c.trace.in_(attempts))):
                 parts[span.trace][span.id] = json.loads(span.body)
@@ -143,9 +144,10 @@ class Queue:
     def due_since(self) -> float | None:
         """Since when the first trace in the queue has been due."""
         with self._database.transaction() as connection:
-            return connection.scalar(
+            due: float | None = connection.scalar(
                 sa.select(sa.func.min(queue.c.due)).where(queue.c.project == self._project)
             )
+        return due
 
     def knows(self, trace_id: str) -> bool:
         query = sa.select(traces.c.number).where(traces.c.project == self._project, traces.c.id == trace_id)
