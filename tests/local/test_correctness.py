@@ -43,6 +43,7 @@ def test_coarse_claims_share_the_facts_that_either_side_finds():
         (CAPITAL, "Paris", "It is Paris. The city lies on the Seine. Two million live there.", "It is Lyon."),
         (CAPITAL, "Paris", "法国的首都是巴黎。", "It is not Paris, but Lyon."),
         (WARRANTY, "三年", "保修期为3年，期间免费维修。人为损坏除外。", "保修期为两年，期间免费维修。"),
+        ("食堂午餐几点开始？", "十一点半", "食堂午餐从11点30分开始供应。", "食堂午餐从12点开始供应。"),
         (OPEN, "是", "是的，周末照常开门。", "仓库周末不开门。"),
         (OPEN, "否", "仓库周末不开门。", "是"),
         ("How long is the return window?", "30 days", "Thirty days.", "You can return items within 60 days."),

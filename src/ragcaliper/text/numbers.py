@@ -30,6 +30,7 @@ _NUMBER = re.compile(
     rf"|{_SMALL_WORD})\b"
     rf"(?: (?:{_SCALE_WORD})\b(?:(?: and)?(?:[ -](?:{_SMALL_WORD})\b){{1,2}})?){{0,4}})"
     r"(?P<half> and a half\b)?"
+    rf"|(?<=[0-9{_DIGIT}十]点)(?P<half_past>半)"
     rf"|(?:百分之(?=[{_DIGIT}十]))?(?P<chinese>[{_DIGIT}十](?:[{_DIGIT}十百万亿]|千(?![米克瓦卡焦])){{0,23}}"
     rf"(?:点[{_DIGIT}]{{1,9}}(?![{_DIGIT}十刻分]))?[万亿]?)"
 )
@@ -61,6 +62,8 @@ def _value(found: re.Match[str]) -> Decimal | None:
         for factor in [_SCALES[scale]] if scale in _SCALES else map(_HAN_SCALES.__getitem__, scale):
             value *= factor
         return value
+    if found["half_past"]:
+        return Decimal(30)
     if found["rank"]:
         return Decimal(_RANKS[found["rank"]])
     if found["english"]:

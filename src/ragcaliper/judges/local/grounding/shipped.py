@@ -7,7 +7,7 @@ from pathlib import Path
 ADAPTER = Path(__file__).with_name("adapter.safetensors")
 CALIBRATION = Path(__file__).with_name("calibration.json")
 
-_METHOD = 4
+_METHOD = 5
 """Raise this with any change, here or in `ragcaliper.text`, that can move a claim or its probability."""
 
 
