@@ -28,7 +28,7 @@ def run(command, code=0, **options):
     assert done.returncode == code, f"{command}\n{done.stdout}{done.stderr}"
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page):
     namespace = {"__name__": "__main__"}
     for kind, title, body in BLOCK.findall(page.read_text("utf-8")):

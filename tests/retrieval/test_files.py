@@ -48,7 +48,7 @@ def test_files_as_people_save_them(save):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("qrels.gz", gzip.compress(QRELS.encode())),
+        ("qrels.gz", gzip.compress(QRELS.encode(), mtime=0)),
         ("test.tsv", "query-id\tcorpus-id\tscore\nq1\t文档1\t2\nq1\t007\t1\nq2\tNA\t1\n"),
         ("test.tsv", '"score"\t"corpus-id"\t"query-id"\n2\t文档1\tq1\n1\t007\tq1\n1\tNA\tq2\n'),
         ("test.tsv", QRELS.replace(" ", "\t")),
