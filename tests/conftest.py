@@ -13,6 +13,11 @@ pytest_plugins = ["tests.databases"]
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and every test process must arrive at the same ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     """Every test runs in English, in an empty folder, with none of the developer's settings or keys."""
