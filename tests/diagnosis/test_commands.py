@@ -16,7 +16,7 @@ def rows():
 
 def test_from_the_summary_to_a_verified_action(cli, jsonl):
     summary = cli("eval", jsonl(rows()), "--name", "base", "--label", "k=5", "--html", "run.html").out
-    top, step = summary.strip().splitlines()[-2:]
+    top, step = " ".join(summary.rpartition("\n\n")[2].split()).split(" Next: ")
     assert top.startswith("Top cause: topk_truncation, in 12 of 13")
     assert "Top-k 20 recovers 12 of these 12" in step
     assert 'class="funnel"' in Path("run.html").read_text("utf-8")

@@ -14,6 +14,7 @@ from ragcaliper.errors import InputError
 from ragcaliper.results.files import write_table
 from ragcaliper.samples.reader import frame_of, read_samples, sample_from
 from ragcaliper.samples.sample import FIELDS, Sample, iter_samples
+from ragcaliper.samples.tools import read_calls
 
 
 def read_one(row, **options):
@@ -294,6 +295,13 @@ EVERYTHING = [
         session="s",
         user="+44",
         latency=1.5,
+        tool_calls=read_calls([{"name": "look_up", "arguments": {"id": "=1"}, "result": "两个"}]),
+        expected_tool_calls=read_calls(["look_up"]),
+        must_mention=["两个", "a, b"],
+        must_not_contradict=[2],
+        refers_to=["the sum"],
+        goal="Learn the sum.",
+        done_when=["2"],
         target_error=None,
         tags={"=topic": "'=t"},
     ),
@@ -337,7 +345,11 @@ USER_FILES = {
     "ragas_zh.xlsx": (4, "question answer contexts reference evidence", 1),
     "ragas_v02_results.csv": (4, "question answer contexts reference", 3),
     "azure_results.jsonl": (200, "question answer contexts reference latency", 1),
-    "deepeval_goldens.csv": (15, "question answer contexts reference evidence", 2),
+    "deepeval_goldens.csv": (
+        15,
+        "question answer contexts tool_calls reference evidence expected_tool_calls",
+        2,
+    ),
     "ragchecker_inputs.json": (2, "id question answer contexts context_ids reference", 4),
 }
 
@@ -357,3 +369,9 @@ def test_a_file_of_conversations_is_refused(public_data):
 @pytest.mark.parametrize(("given", "read"), [("High", 0.9), ("中", 0.5), (" low", 0.1), ("85%", 0.85)])
 def test_confidence_may_be_a_word(given, read):
     assert sample_from({"answer": {"answer": "Yes.", "confidence": given}}).confidence == read
+
+
+@pytest.mark.parametrize("key", ["input_parameters", "inputParameters", "Arguments"])
+def test_a_tool_calls_keys_may_be_in_any_case(key):
+    (call,) = read_calls([{"toolName": "add", key: {"x": 1}, "isError": True}])
+    assert (call["name"], call["arguments"], call["failed"]) == ("add", '{"x": 1}', True)

@@ -9,7 +9,7 @@ import polars as pl
 
 from ragcaliper.language import tr
 from ragcaliper.samples.literals import parse_literal
-from ragcaliper.samples.table import as_text, plain
+from ragcaliper.samples.table import as_text, name_key, plain
 
 TOOL_CALLS = pl.List(
     pl.Struct(
@@ -87,4 +87,5 @@ def _call(item: Any) -> ToolCall:
 
 
 def _first(call: Mapping[str, Any], *keys: str) -> Any:
-    return next((call[key] for key in keys if call.get(key) is not None), None)
+    given = {name_key(str(key)): value for key, value in call.items() if value is not None}
+    return next((given[key] for key in map(name_key, keys) if key in given), None)
