@@ -38,7 +38,7 @@ def test_from_the_summary_to_a_verified_action(cli, jsonl):
 
     screen = cli("diagnose", "base", "--baseline", "new", env={"RAGCALIPER_LANG": "zh"}).out
     library = cli("cases", "add", "base").out
-    assert "新增问题 13 个" in screen
+    assert "新增问题13个" in "".join(screen.split())
     assert "open 13" in library
     for shown in (verified, board, screen, library):
         assert "\x1b" not in shown
