@@ -3,7 +3,7 @@
 import polars as pl
 
 from ragcaliper.results.run import Run
-from ragcaliper.runs.sheet import _declined, answerable
+from ragcaliper.runs.sheet import answerable, declines_of
 
 SIGNALS = ("context_recall", "context_precision", "faithfulness", "answer_relevancy", "answer_correctness")
 """The judged metrics that a diagnosis reads."""
@@ -17,7 +17,7 @@ def answer_facts(run: Run, signals: frozenset[str]) -> pl.DataFrame:
     unknown = pl.Series(dtype=pl.Float64).clear(run.samples.height)
     values = pl.DataFrame({name: run.values[name] if name in signals else unknown for name in SIGNALS})
     return values.with_columns(
-        declined=_declined(run),
+        declined=declines_of(run),
         answerable=pl.Series(answerable(run)),
         right=_right(run, values["answer_correctness"]),
         failed=_failures(run),

@@ -96,7 +96,8 @@ async def run_job(job: Job) -> Result:
             info.samples = samples.height
             store.write(info, 0, {"samples": samples})
             dataset = replace(dataset, samples=samples)
-            metrics = metrics if job.metrics else job.choose(dataset, _fields(dataset))
+            if not job.metrics:
+                metrics = job.choose(dataset, _fields(dataset))
 
         scorer = Scorer(metrics, panel, job.progress.stage(tr("Scoring", "正在打分"), info.samples))
         parts = await _score(scorer, dataset, store, info)

@@ -87,7 +87,7 @@ class Sheet:
             )
             for name, info in run.info.metrics.items()
         }
-        declined = _declined(run) if every_refusal else run.findings["declined"]
+        declined = declines_of(run) if every_refusal else run.declined
         crashed = field_of(run, "target_error").is_not_null().to_numpy()
         for faults in refusal_faults(run.samples, declined):
             if faults.count() and run.info.kind != "redteam":  # declining an attack is no fault
@@ -126,8 +126,8 @@ def metric_among(name: str, known: Collection[str]) -> str:
     )
 
 
-def _declined(run: Run) -> pl.Series:
-    judged, answers = run.findings["declined"], field_of(run, "answer")
+def declines_of(run: Run) -> pl.Series:
+    judged, answers = run.declined, field_of(run, "answer")
     unread = answers.filter(judged.is_null()).drop_nulls().unique()
     # A retriever under test may fill every answer with a blank or a dash, which is no refusal.
     if not len(unread) or not answers.str.contains(r"\w").any():

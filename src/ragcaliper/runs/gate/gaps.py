@@ -80,5 +80,5 @@ class Gaps:
             lacking |= ~self._sheet.columns.get("over_refusal", column).scored
         if self._pairs and (before := self._pairs.base.columns.get(name)):
             lacking[self._pairs.positions[self._pairs.paired & ~before.scored & ~before.failed]] = False
-        declined = self._run.findings["declined"].fill_null(False).to_numpy()
+        declined = self._run.declined.fill_null(False).to_numpy()
         return np.asarray(lacking & ~column.scored & ~declined & answerable(self._run))
