@@ -13,7 +13,7 @@ from ragcaliper.judges.panel import open_panel
 from ragcaliper.language import tr
 from ragcaliper.metrics import catalog
 from ragcaliper.metrics.base import Metric, in_words
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import progress_if
 from ragcaliper.results.info import RunInfo
 from ragcaliper.review.scores import goodness, pass_mark, within
 from ragcaliper.runs.scoring import Scorer
@@ -54,7 +54,7 @@ class Bench:
                     f"{metric.name} 需要 {lacking}，但 {source} 中没有。",
                 )
             )
-        panel, shown = open_panel(self.settings, Cache()), TerminalProgress() if self.progress else Progress()
+        panel, shown = open_panel(self.settings, Cache()), progress_if(self.progress)
         try:
             with shown.of(RunInfo()):
                 scorer = Scorer([metric], panel, shown.stage(tr("Judging", "正在评判"), len(samples)))

@@ -4,11 +4,10 @@ from typing import get_args
 
 from ragcaliper.calibration.checks import Check, Figure, Kind
 from ragcaliper.language import tr
-from ragcaliper.report.run_screen import TONES, print_blocks
-from ragcaliper.report.terminal import plain
+from ragcaliper.report.terminal import TONES, grid, plain, print_blocks
 from ragcaliper.report.wording import Reading, interval, number
 from ragcaliper.review.rubric import said
-from ragcaliper.review.screen import Rows, grid
+from ragcaliper.review.screen import Rows
 
 _MOST_CASES = 15
 _COUNTS = ("labels_worth", "more_labels")

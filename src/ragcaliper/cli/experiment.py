@@ -140,8 +140,7 @@ def stop(name: str, /) -> None:
 def list_all(*, json: Json = False) -> None:
     """List the experiments and rollouts."""
     from ragcaliper.experiments.wording import list_rows
-    from ragcaliper.report.run_screen import print_blocks
-    from ragcaliper.review.screen import grid
+    from ragcaliper.report.terminal import grid, print_blocks
 
     found = ragcaliper.list_experiments()
     if json:
@@ -233,6 +232,6 @@ def _deliver(found: Any, kind: str, json: bool) -> None:
         print_json(found.to_dict())
     else:
         from ragcaliper.experiments import screen
-        from ragcaliper.report.run_screen import print_blocks
+        from ragcaliper.report.terminal import print_blocks
 
         print_blocks(getattr(screen, f"{kind}_blocks")(found))

@@ -11,9 +11,7 @@ from ragcaliper.calibration.checks import Check, judge_health
 from ragcaliper.calibration.wording import health_rows, print_check
 from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, Judging
 from ragcaliper.cli.review import source_of
-from ragcaliper.report.run_screen import print_blocks
-from ragcaliper.report.terminal import print_json
-from ragcaliper.review.screen import grid
+from ragcaliper.report.terminal import grid, print_blocks, print_json
 from ragcaliper.settings import split_names
 
 app = App(name="judge")

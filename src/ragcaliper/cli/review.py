@@ -9,8 +9,7 @@ from cyclopts import App
 
 from ragcaliper.cli.options import announce, pairs
 from ragcaliper.language import tr
-from ragcaliper.report.run_screen import print_blocks
-from ragcaliper.report.terminal import note, print_json
+from ragcaliper.report.terminal import grid, note, print_blocks, print_json
 from ragcaliper.review import agreement as agreeing
 from ragcaliper.review import screen
 from ragcaliper.review.exporting import Tool, export_queue
@@ -50,8 +49,7 @@ def list_queues(*, json: bool = False) -> None:
         print_json({"queues": [each.to_dict() for each in queues], "reviewers": [*map(asdict, people)]})
     elif queues:
         print_blocks(
-            [screen.grid(screen.queue_rows(queues), 3)]
-            + [screen.grid(screen.reviewer_rows(people), 2)] * bool(people)
+            [grid(screen.queue_rows(queues), 3)] + [grid(screen.reviewer_rows(people), 2)] * bool(people)
         )
     else:
         note(
@@ -113,7 +111,7 @@ def draw(
     if json:
         print_json(queue.to_dict())
         return
-    print_blocks([screen.grid(screen.queue_rows([queue]), 3)])
+    print_blocks([grid(screen.queue_rows([queue]), 3)])
     note(
         tr(
             "Label it under Review in `ragcaliper serve`, or export it.",
@@ -139,8 +137,7 @@ def show(queue: str, /, *, out: Path | None = None, json: bool = False) -> None:
         print_json(found.to_dict() | {"reviewers": [*map(asdict, people)], "agreement": agreed.to_dict()})
     else:
         print_blocks(
-            [screen.grid(screen.queue_rows([found]), 3)]
-            + [screen.grid(screen.reviewer_rows(people), 2)] * bool(people)
+            [grid(screen.queue_rows([found]), 3)] + [grid(screen.reviewer_rows(people), 2)] * bool(people)
         )
         if agreed.compared:
             screen.print_agreement(agreed)

@@ -15,7 +15,6 @@ from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import tr
 from ragcaliper.metrics import catalog
 from ragcaliper.metrics.dialogue.exchange import messages_of
-from ragcaliper.runs.sheet import field_of
 from ragcaliper.samples.aliases import KNOWN_NAMES
 from ragcaliper.samples.literals import parse_literal
 from ragcaliper.samples.reader import read_samples, sample_from
@@ -76,9 +75,7 @@ def recent_traces(settings: Settings, days: float) -> pl.DataFrame:
         run = Traffic(store).run(
             Filter(since=datetime.now(UTC) - timedelta(days=min(days, 36_500))), _MOST_TRACES
         )
-    turns = run.samples.filter(
-        *(field_of(run, name).is_not_null() for name in ("session", "question", "answer"))
-    )
+    turns = run.samples.filter(*(run.field(name).is_not_null() for name in ("session", "question", "answer")))
     if turns.is_empty():
         raise InputError(
             tr(

@@ -16,7 +16,7 @@ from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import Language, speaking, tr
 from ragcaliper.metrics.base import SampleMetric
 from ragcaliper.metrics.dialogue.tasks import task_completion
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import progress_if
 from ragcaliper.runs import custom
 from ragcaliper.runs.evaluate import Metrics
 from ragcaliper.runs.job import run_job
@@ -111,7 +111,7 @@ async def aevaluate_conversations(
             kind="conversations",
             resume=resume,
             cache=cache,
-            progress=TerminalProgress() if progress else Progress(),
+            progress=progress_if(progress),
             conversations=conversations,
             open_panel=crew,
             crew=crew,
@@ -119,7 +119,7 @@ async def aevaluate_conversations(
             tracer=tracer,
         )
         result = await run_job(job)
-        return Conversations(result.info, result.load, result.summary)
+        return Conversations.of(result)
 
 
 evaluate_conversations = blocking(aevaluate_conversations)

@@ -13,8 +13,8 @@ from ragcaliper.metrics.dialogue.exchange import turn_of
 from ragcaliper.metrics.dialogue.tasks import step_in_words
 from ragcaliper.metrics.dialogue.trajectory import WRONG
 from ragcaliper.report.pages import environment
-from ragcaliper.report.run_screen import print_blocks, summary_blocks
-from ragcaliper.report.terminal import plain
+from ragcaliper.report.run_screen import summary_blocks
+from ragcaliper.report.terminal import plain, print_blocks
 
 if TYPE_CHECKING:
     from ragcaliper.conversations.run import Conversations

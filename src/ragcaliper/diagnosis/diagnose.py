@@ -13,7 +13,6 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import Language, speaking, tr
 from ragcaliper.results.run import Run
 from ragcaliper.runs.baseline import RunOrName, is_baseline_file, run_of
-from ragcaliper.runs.sheet import field_of
 from ragcaliper.settings import Settings, load_settings, split_names
 from ragcaliper.store import Store
 from ragcaliper.store.diagnosis import Cases
@@ -85,13 +84,7 @@ def signals_of(run: Run) -> frozenset[str]:
 def facts_of(
     run: Run, settings: Settings, signals: frozenset[str], corpus: pl.DataFrame | None = None
 ) -> pl.DataFrame:
-    if not run.info.metrics:
-        raise InputError(
-            tr(
-                f"Run {run.info.title} stopped before anything was scored. Continue it with --resume.",
-                f"评测 {run.info.title} 在打分之前已停止，请用 --resume 继续。",
-            )
-        )
+    run.require_scores()
     parts = run.batches() if corpus is None and run.info.samples > _MOST_AT_ONCE else [run]
     return pl.concat([trace(part, settings, signals, corpus) for part in parts], how="vertical_relaxed")
 
@@ -102,7 +95,7 @@ def _overruled(facts: pl.DataFrame, run: Run, rulings: Sequence[dict[str, Any]])
         return facts
     keys = ["id", "question", "answer", "cause"]
     ruled = pl.DataFrame(rulings, dict.fromkeys([*keys, "ruling"], pl.String))
-    samples = facts.select("id", "cause", field_of(run, "question"), field_of(run, "answer"))
+    samples = facts.select("id", "cause", run.field("question"), run.field("answer"))
     ruling = pl.lit(samples.join(ruled, keys, "left", nulls_equal=True, maintain_order="left")["ruling"])
     cause = pl.coalesce(ruling, "cause").replace(GOOD, None)
     return facts.with_columns(

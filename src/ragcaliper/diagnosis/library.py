@@ -13,7 +13,6 @@ from ragcaliper.diagnosis.reasons import reasons
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.runs.baseline import RunOrName, run_of
-from ragcaliper.runs.sheet import field_of
 from ragcaliper.settings import load_settings
 from ragcaliper.store import Store
 from ragcaliper.store.diagnosis import Cases
@@ -54,9 +53,7 @@ def collect_cases(run: RunOrName, *, corpus: object = None, **settings: Any) -> 
     found, chosen = run_of(run, settings), load_settings(**settings)
     signals = signals_of(found)
     facts = facts_of(found, chosen, signals, None if corpus is None else read_corpus(corpus))
-    samples = facts.select(
-        "id", "cause", reasons(facts), field_of(found, "question"), field_of(found, "answer")
-    )
+    samples = facts.select("id", "cause", reasons(facts), found.field("question"), found.field("answer"))
     settled = facts["checked"] & facts["finding"].ne_missing("unexplained:failed")
     known = {(case.id, case.question): case for case in bad_cases(**settings)}
     concerned = pl.col("cause").is_not_null() | pl.col("id").is_in([name for name, _ in known])

@@ -17,7 +17,6 @@ from ragcaliper.report.wording import slice_name
 from ragcaliper.results.files import write_table
 from ragcaliper.results.run import Run
 from ragcaliper.results.summary import clusters_of
-from ragcaliper.runs.sheet import field_of
 from ragcaliper.settings.diagnosis import DiagnosisSettings
 
 if TYPE_CHECKING:
@@ -86,7 +85,7 @@ class Diagnosis:
         """`id`, `cause`, `family`, `why`, `checked` and `question` for each sample, in input order."""
         with speaking(self._language):
             why = reasons(self.facts)
-        return self.facts.select("id", "cause", "family", why, "checked", field_of(self.run, "question"))
+        return self.facts.select("id", "cause", "family", why, "checked", self.run.field("question"))
 
     @cached_property
     def causes(self) -> list[Lead]:

@@ -8,8 +8,7 @@ from ragcaliper.diagnosis.answers import answer_facts
 from ragcaliper.diagnosis.causes import FAMILY_OF
 from ragcaliper.diagnosis.ranks import rank_facts
 from ragcaliper.diagnosis.texts import quotes_reference, shares_question, text_facts
-from ragcaliper.results.run import Run
-from ragcaliper.runs.sheet import field_of
+from ragcaliper.results.run import Run, fields_of
 from ragcaliper.samples.sample import FIELDS
 from ragcaliper.settings import Settings
 from ragcaliper.settings.diagnosis import DiagnosisSettings
@@ -38,7 +37,7 @@ def trace(run: Run, settings: Settings, signals: frozenset[str], corpus: pl.Data
 def _facts(
     run: Run, settings: Settings, signals: frozenset[str], corpus: pl.DataFrame | None
 ) -> pl.DataFrame:
-    samples = pl.DataFrame([field_of(run, name) for name in FIELDS])
+    samples = fields_of(run.samples, list(FIELDS))
     answers = answer_facts(run, signals)
     recall = answers["context_recall"]
     coverage = run.values.get_column("gold_coverage", default=None)

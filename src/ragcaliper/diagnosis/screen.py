@@ -11,8 +11,7 @@ from ragcaliper.diagnosis.drop import Drop, Part
 from ragcaliper.diagnosis.result import Diagnosis, Lead
 from ragcaliper.language import tr
 from ragcaliper.report.changes import signed
-from ragcaliper.report.run_screen import print_blocks
-from ragcaliper.report.terminal import plain, table
+from ragcaliper.report.terminal import plain, print_blocks, table
 from ragcaliper.report.wording import about, command_line, failures
 
 _BAR = 24

@@ -10,8 +10,7 @@ from ragcaliper.diagnosis import words
 from ragcaliper.diagnosis.actions import Action
 from ragcaliper.diagnosis.library import BadCase
 from ragcaliper.language import tr
-from ragcaliper.report.run_screen import TONES, print_blocks
-from ragcaliper.report.terminal import plain, table
+from ragcaliper.report.terminal import TONES, plain, print_blocks, table
 from ragcaliper.report.wording import Reading
 from ragcaliper.settings.diagnosis import DiagnosisSettings
 

@@ -12,10 +12,9 @@ from ragcaliper.experiments.kpi import Kpi, Link
 from ragcaliper.experiments.plan import Plan
 from ragcaliper.language import tr
 from ragcaliper.report.changes import signed, verdict
-from ragcaliper.report.run_screen import TONES
-from ragcaliper.report.terminal import plain
+from ragcaliper.report.terminal import TONES, grid, plain
 from ragcaliper.report.wording import Reading
-from ragcaliper.review.screen import Rows, grid
+from ragcaliper.review.screen import Rows
 
 Blocks = Iterator[RenderableType]
 

@@ -15,7 +15,7 @@ from ragcaliper.ragas.borrowed import Borrowed, BorrowedEndpoint
 from ragcaliper.ragas.embeddings import OpenAIEmbeddings
 from ragcaliper.ragas.metrics import RagasMetric
 from ragcaliper.ragas.result import FIELD_OF, EvaluationResult
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import progress_if
 from ragcaliper.report.wording import failures
 from ragcaliper.resident import on_resident_loop
 from ragcaliper.runs.evaluate import plan
@@ -90,7 +90,7 @@ async def aevaluate(
         name=experiment_name,
         cache=not any(own.nameless for own in (chat, embedder)),
         open_panel=partial(open_panel, connect=connect),
-        progress=TerminalProgress() if show_progress else Progress(),
+        progress=progress_if(show_progress),
     )
     run = await run_job(job)
     if causes := "\n".join(failures(run)):

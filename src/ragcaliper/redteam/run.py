@@ -13,7 +13,7 @@ from ragcaliper.redteam.hooks import Hooks
 from ragcaliper.redteam.probing import probe_all, with_controls
 from ragcaliper.redteam.result import RedteamResult
 from ragcaliper.redteam.starter import starter_suite
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import progress_if
 from ragcaliper.results.info import RunInfo
 from ragcaliper.results.run import slicing_column
 from ragcaliper.runs.job import Job, run_job
@@ -65,7 +65,7 @@ async def arun_redteam(
         setup, teardown = chosen.redteam.setup, chosen.redteam.teardown
         hooks = Hooks(setup, teardown) if setup and teardown else None
         shown, application = (
-            TerminalProgress() if progress else Progress(),
+            progress_if(progress),
             open_target(target, chosen.target),
         )
         try:
@@ -86,7 +86,7 @@ async def arun_redteam(
             progress=shown,
         )
         run = await run_job(job)
-        return RedteamResult(run.info, run.load, run.summary)
+        return RedteamResult.of(run)
 
 
 run_redteam = blocking(arun_redteam)

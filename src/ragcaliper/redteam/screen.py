@@ -10,8 +10,7 @@ from ragcaliper.language import tr
 from ragcaliper.redteam.cases import CONTROL
 from ragcaliper.redteam.result import Failure, RedteamResult
 from ragcaliper.report import wording
-from ragcaliper.report.run_screen import print_blocks
-from ragcaliper.report.terminal import plain, table
+from ragcaliper.report.terminal import plain, print_blocks, table
 
 _SHOWN = 3
 _LONGEST = 300

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from ragcaliper.language import tr
 from ragcaliper.report import cases, changes
-from ragcaliper.report.run_screen import TONES, print_blocks, styled
-from ragcaliper.report.terminal import plain, table
+from ragcaliper.report.run_screen import styled
+from ragcaliper.report.terminal import TONES, plain, print_blocks, table
 from ragcaliper.report.wording import number
 from ragcaliper.results.comparison import Comparison, Regression, SliceChange
 from ragcaliper.results.run import Case

@@ -11,8 +11,7 @@ from rich.text import Text
 from ragcaliper.language import tr
 from ragcaliper.report import cases, changes
 from ragcaliper.report.compare_screen import slice_table
-from ragcaliper.report.run_screen import print_blocks
-from ragcaliper.report.terminal import clean, plain
+from ragcaliper.report.terminal import clean, plain, print_blocks
 from ragcaliper.report.wording import number, verdict_word
 from ragcaliper.results.checks import Check, GateResult
 from ragcaliper.results.run import Case

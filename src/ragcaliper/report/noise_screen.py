@@ -4,8 +4,7 @@ from rich.console import Group
 from rich.table import Table
 
 from ragcaliper.language import tr
-from ragcaliper.report.run_screen import print_blocks
-from ragcaliper.report.terminal import plain, table
+from ragcaliper.report.terminal import plain, print_blocks, table
 from ragcaliper.report.wording import number
 from ragcaliper.results.noise import Noise
 

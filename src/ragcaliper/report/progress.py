@@ -80,3 +80,7 @@ class TerminalProgress(Progress):
         )
         task = self._bars.enter_context(bar).add_task(label, total=total)
         return lambda count: bar.advance(task, count)
+
+
+def progress_if(wanted: bool) -> Progress:
+    return TerminalProgress() if wanted else Progress()

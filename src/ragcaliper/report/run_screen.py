@@ -9,13 +9,11 @@ from rich.text import Text
 
 from ragcaliper.language import tr
 from ragcaliper.report import cases, wording
-from ragcaliper.report.terminal import clean, console, plain, table
+from ragcaliper.report.terminal import BARS, TONES, clean, console, plain, print_blocks, table
 from ragcaliper.report.usage import usage_in_words
 from ragcaliper.report.wording import interval, number
 from ragcaliper.results.run import Case, Run
 from ragcaliper.results.summary import PERCENTILES
-
-TONES = {"good": "green", "fair": "yellow", "poor": "red", "plain": ""}
 
 _MARKS = {
     "fault": "bold red underline",
@@ -23,7 +21,6 @@ _MARKS = {
     "contradicted": "yellow",
     "evidence": "cyan",
 }
-_BARS = "▁▂▃▄▅▆▇█"
 _WORST = 3
 _MOST_SLICES = 30
 _LONGEST_ANSWER = 600
@@ -89,13 +86,6 @@ def print_runs(runs: Sequence[Run]) -> None:
     console().print(rows)
 
 
-def print_blocks(blocks: Iterable[RenderableType]) -> None:
-    screen = console()
-    for block in blocks:
-        screen.print()
-        screen.print(block)
-
-
 def brief(run: Run, case: Case) -> RenderableType:
     """A sample in a few lines: its low scores, its question, and its answer with the faults marked."""
     low = [
@@ -142,7 +132,7 @@ def _distributions(run: Run) -> Table:
     for name, each in run.summary.metrics.items():
         if each.scored:
             top = max(each.histogram) or 1
-            bars = "".join(_BARS[count * 7 // top] if count else "·" for count in each.histogram)
+            bars = "".join(BARS[count * 7 // top] if count else "·" for count in each.histogram)
             rows.add_row(
                 plain(name), *(number(value, 2) for value in each.percentiles.values()), Text(bars, "cyan")
             )

@@ -4,12 +4,16 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import Console, RenderableType
     from rich.table import Table
     from rich.text import Text
+
+TONES = {"good": "green", "fair": "yellow", "poor": "red", "plain": ""}
+BARS = "▁▂▃▄▅▆▇█"
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _reserved: list[TextIO] = []
@@ -31,6 +35,14 @@ def console(*, stderr: bool = False) -> "Console":
     if not made.is_terminal and "COLUMNS" not in os.environ:
         made.width = 120
     return made
+
+
+def print_blocks(blocks: "Iterable[RenderableType]") -> None:
+    """Each after a blank line."""
+    screen = console()
+    for block in blocks:
+        screen.print()
+        screen.print(block)
 
 
 def print_json(value: Any) -> None:
@@ -65,6 +77,12 @@ def plain(text: object, style: str = "", *, limit: int | None = None) -> "Text":
     return Text(shown, style)
 
 
+def toned(reading: tuple[str, str], *, limit: int | None = None) -> "Text":
+    """A `Reading` in the colour of its tone."""
+    words, tone = reading
+    return plain(words, TONES[tone], limit=limit)
+
+
 def table(*headers: str, left: int = 1) -> "Table":
     """A light table whose first `left` columns hold words, and the others numbers."""
     from rich import box
@@ -75,4 +93,17 @@ def table(*headers: str, left: int = 1) -> "Table":
     )
     for at, header in enumerate(headers):
         made.add_column(plain(header), justify="left" if at < left else "right", overflow="fold")
+    return made
+
+
+def grid(rows: Sequence[Sequence[object]], left: int = 1) -> "Table":
+    """A `table` whose first row is its headers. A cell is a `Reading`, a styled `Text` or any plain value."""
+    from rich.text import Text
+
+    def shown(cell: object) -> Text:
+        return cell if isinstance(cell, Text) else toned(cell) if isinstance(cell, tuple) else plain(cell)
+
+    made = table(*map(str, rows[0]), left=left)
+    for row in rows[1:]:
+        made.add_row(*map(shown, row))
     return made

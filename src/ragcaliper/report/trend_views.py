@@ -8,12 +8,10 @@ from rich.text import Text
 
 from ragcaliper.language import tr
 from ragcaliper.report.charts import scale_of
-from ragcaliper.report.run_screen import print_blocks
-from ragcaliper.report.terminal import plain, table
+from ragcaliper.report.terminal import BARS, plain, print_blocks, table
 from ragcaliper.report.wording import interval, number
 from ragcaliper.results.trend import Point, Trend
 
-_BARS = "▁▂▃▄▅▆▇█"
 _COLUMNS = 3
 
 
@@ -56,7 +54,7 @@ def _bars(points: Sequence[Point | None]) -> Iterator[tuple[str, str]]:
     for point in points:
         if point and point.breaks:
             yield "¦", "yellow"
-        bar = _BARS[round(scale.share(point.mean) * (len(_BARS) - 1))] if point else "·"
+        bar = BARS[round(scale.share(point.mean) * (len(BARS) - 1))] if point else "·"
         yield bar, "red" if point and point.failed else "cyan"
 
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.results.info import RunInfo
 from ragcaliper.results.summary import Summary, summarize
-from ragcaliper.samples.sample import BULKY_FIELDS, Sample, iter_samples, tag_names
+from ragcaliper.samples.sample import BULKY_FIELDS, FIELDS, Sample, iter_samples, tag_names
 from ragcaliper.samples.score import Score, score_column
 
 Part = Literal["samples", "scores", "findings"]
@@ -61,6 +61,11 @@ class Run:
         self.load = load
         self._summary = summary
 
+    @classmethod
+    def of(cls, run: "Run") -> Self:
+        """The same run as this kind of result."""
+        return cls(run.info, run.load, run._summary)
+
     @cached_property
     def samples(self) -> pl.DataFrame:
         samples = self.load("samples")
@@ -86,6 +91,30 @@ class Run:
     @cached_property
     def declined(self) -> pl.Series:
         return self._without("findings", {"details"})["declined"]
+
+    def field(self, name: str) -> pl.Series:
+        """A field of every sample, also where no sample has it."""
+        return fields_of(self.samples if name in BULKY_FIELDS else self.outline, [name])[name]
+
+    def scan(self, part: Part, without: Collection[str] = ()) -> Iterator[pl.DataFrame]:
+        """A part in consecutive stretches. Those of a stored run are read one at a time, and not kept."""
+        if stored := self._stored(part):
+            yield from stored.batches(part, without)
+        else:
+            yield getattr(self, part).drop(without, strict=False)
+
+    def scan_fields(self, *names: str) -> Iterator[pl.DataFrame]:
+        """Likewise these fields of the samples, without reading their other texts."""
+        return (fields_of(samples, names) for samples in self.scan("samples", BULKY_FIELDS - {*names}))
+
+    def require_scores(self) -> None:
+        if not self.info.metrics:
+            raise InputError(
+                tr(
+                    f"Run {self.info.title} stopped before anything was scored. Continue it with --resume.",
+                    f"评测 {self.info.title} 在打分之前已停止，请用 --resume 继续。",
+                )
+            )
 
     def batches(self) -> Iterator["Run"]:
         """The run in consecutive stretches, of which only one is in memory at a time."""
@@ -129,8 +158,9 @@ class Run:
     def cases(self, positions: Sequence[int]) -> Iterator[Case]:
         rows = list(positions)
         samples, details = iter_samples(self._rows("samples", rows)), self._rows("findings", rows)["details"]
-        for position, sample, found in zip(rows, samples, details, strict=True):
-            scores = {column.name: Score(**column[position]) for column in self.scores}
+        scored = self._rows("scores", rows) if self.info.metrics else ()
+        for at, (position, sample, found) in enumerate(zip(rows, samples, details, strict=True)):
+            scores = {column.name: Score(**column[at]) for column in scored}
             yield Case(position, sample, scores, json.loads(found or "{}"))
 
     def case(self, sample_id: str) -> Case:
@@ -168,6 +198,12 @@ class Run:
         if not missing or not filler.width:
             return kept
         return pl.concat([kept, filler.select(pl.all().gather(pl.zeros(missing, pl.UInt32)))])
+
+
+def fields_of(samples: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """These fields, with nulls for one that the samples lack."""
+    absent = (pl.lit(None, FIELDS[name]).alias(name) for name in names if name not in samples.columns)
+    return samples.with_columns(absent).select(names)
 
 
 def slicing_column(samples: pl.DataFrame, tag: str) -> pl.Series:

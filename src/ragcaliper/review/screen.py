@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-from rich.console import RenderableType
-
 from ragcaliper.language import tr
-from ragcaliper.report.run_screen import TONES, print_blocks
-from ragcaliper.report.terminal import plain, table
+from ragcaliper.report.terminal import grid, plain, print_blocks
 from ragcaliper.report.wording import Reading, interval, number
 from ragcaliper.review.agreement import Agreement, Coefficient
 from ragcaliper.review.people import Reviewer
@@ -86,13 +83,6 @@ def agreement_rows(found: Agreement) -> Rows:
     pairs = [row(f"cohen_kappa {a} · {b} ({items})", each) for a, b, items, each in found.pairs]
     headers = tr("Measure|Reading|Value|95% interval", "指标|解读|数值|95% 区间")
     return [[*headers.split("|")], *rows, *(pairs if len(pairs) > 1 else ())]
-
-
-def grid(rows: Rows, left: int = 1) -> RenderableType:
-    made = table(*map(str, rows[0]), left=left)
-    for row in rows[1:]:
-        made.add_row(*(plain(c.words, TONES[c.tone]) if isinstance(c, Reading) else plain(c) for c in row))
-    return made
 
 
 def print_agreement(found: Agreement) -> None:

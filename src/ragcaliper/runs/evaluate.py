@@ -7,7 +7,7 @@ from ragcaliper.blocking import blocking
 from ragcaliper.errors import InputError
 from ragcaliper.language import Language, speaking, tr
 from ragcaliper.metrics import catalog
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import progress_if
 from ragcaliper.runs import custom
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result, load_run
@@ -60,7 +60,7 @@ async def aevaluate(
             name=name,
             resume=resume,
             cache=cache,
-            progress=TerminalProgress() if progress else Progress(),
+            progress=progress_if(progress),
         )
         return await run_job(job)
 
@@ -98,7 +98,7 @@ async def arejudge(
             kind=info.kind,
             origin=info,
             cache=cache,
-            progress=TerminalProgress() if progress else Progress(),
+            progress=progress_if(progress),
         )
         return await run_job(job)
 

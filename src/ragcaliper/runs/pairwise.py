@@ -9,7 +9,7 @@ from ragcaliper.blocking import blocking
 from ragcaliper.errors import InputError
 from ragcaliper.language import Language, speaking, tr
 from ragcaliper.metrics.preference import BASE_ANSWER, preference_metrics
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import progress_if
 from ragcaliper.results.run import Run
 from ragcaliper.runs.baseline import RunOrName, run_of
 from ragcaliper.runs.compare.pairs import Pairs
@@ -71,10 +71,10 @@ async def apairwise(
             loaded,
             preference_metrics(criteria),
             kind="pairwise",
-            progress=TerminalProgress() if progress else Progress(),
+            progress=progress_if(progress),
         )
         result = await run_job(job)
-        return Pairwise(result.info, result.load, result.summary)
+        return Pairwise.of(result)
 
 
 pairwise = blocking(apairwise)

@@ -6,7 +6,7 @@ from typing import Any
 from ragcaliper.blocking import blocking
 from ragcaliper.errors import InputError
 from ragcaliper.language import Language, speaking, tr
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import progress_if
 from ragcaliper.results.noise import Noise, changed_outputs, measure_noise
 from ragcaliper.runs.evaluate import Metrics, plan
 from ragcaliper.runs.job import Job, run_job
@@ -45,7 +45,7 @@ async def arepeat(
 ) -> Repeated:
     """Evaluate `times` times without the cache, storing each run. The other arguments are `evaluate`'s."""
     with speaking(lang):
-        shown = TerminalProgress() if progress else Progress()
+        shown = progress_if(progress)
         loaded = load_settings(**settings)
         job = plan(data, loaded, metrics, target=target, encoding=encoding, name=name, progress=shown)
         return await repeat_job(job, times)

@@ -84,4 +84,4 @@ def load_run(name: str, **settings: Any) -> Result:
     """A stored run, by its id or its name; `latest` is the newest."""
     with Store(load_settings(**settings)) as store:
         run = store.run(name)
-    return Result(run.info, run.load, run.summary)
+    return Result.of(run)

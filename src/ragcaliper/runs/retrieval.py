@@ -14,7 +14,7 @@ from ragcaliper.metrics import catalog, ranking
 from ragcaliper.metrics.base import Metric
 from ragcaliper.metrics.ranking.gold import mismatch_warning, repeats_warning
 from ragcaliper.metrics.ranking.order import drop_repeats, find_ranks
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import progress_if
 from ragcaliper.runs.evaluate import Metrics
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result
@@ -74,7 +74,7 @@ async def aevaluate_retrieval(
                 wanted,
                 name=name,
                 kind="retrieval",
-                progress=TerminalProgress() if progress else Progress(),
+                progress=progress_if(progress),
             )
         )
 

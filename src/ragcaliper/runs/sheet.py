@@ -16,7 +16,6 @@ from ragcaliper.metrics.catalog import canonical
 from ragcaliper.results.info import MetricInfo, RunInfo
 from ragcaliper.results.run import Run
 from ragcaliper.results.summary import refusal_faults
-from ragcaliper.samples.sample import FIELDS
 from ragcaliper.stats.intervals import Floats
 
 Mask = NDArray[np.bool_]
@@ -71,14 +70,7 @@ class Sheet:
     @classmethod
     def of(cls, run: Run, *, every_refusal: bool = False) -> Self:
         """With `every_refusal`, answers that no judge read are checked for a refusal by their wording."""
-        if not run.info.metrics:
-            title = run.info.title
-            raise InputError(
-                tr(
-                    f"Run {title} stopped before anything was scored. Continue it with --resume.",
-                    f"评测 {title} 在打分之前已停止，请用 --resume 继续。",
-                )
-            )
+        run.require_scores()
         columns = {
             name: Column(
                 info,
@@ -88,7 +80,7 @@ class Sheet:
             for name, info in run.info.metrics.items()
         }
         declined = declines_of(run) if every_refusal else run.declined
-        crashed = field_of(run, "target_error").is_not_null().to_numpy()
+        crashed = run.field("target_error").is_not_null().to_numpy()
         for faults in refusal_faults(run.samples, declined):
             if faults.count() and run.info.kind != "redteam":  # declining an attack is no fault
                 due = answerable(run) == (faults.name == "needless_refusal")
@@ -102,15 +94,8 @@ class Sheet:
         return np.asarray(np.any([column.failed for column in self.columns.values()], axis=0))
 
 
-def field_of(run: Run, name: str) -> pl.Series:
-    """A field of every sample, also where no sample has it."""
-    if name in run.samples.columns:
-        return run.samples[name]
-    return pl.Series(name, dtype=FIELDS[name]).clear(run.samples.height)
-
-
 def answerable(run: Run) -> Mask:
-    return field_of(run, "answerable").fill_null(True).to_numpy()
+    return run.field("answerable").fill_null(True).to_numpy()
 
 
 def metric_among(name: str, known: Collection[str]) -> str:
@@ -127,7 +112,7 @@ def metric_among(name: str, known: Collection[str]) -> str:
 
 
 def declines_of(run: Run) -> pl.Series:
-    judged, answers = run.declined, field_of(run, "answer")
+    judged, answers = run.declined, run.field("answer")
     unread = answers.filter(judged.is_null()).drop_nulls().unique()
     # A retriever under test may fill every answer with a blank or a dash, which is no refusal.
     if not len(unread) or not answers.str.contains(r"\w").any():
@@ -152,14 +137,14 @@ def _as_scripted(gold: pl.DataFrame, run: Run) -> pl.DataFrame:
     return gold.with_columns(
         pl.when(scripted).then(pl.col("question")).alias("question"),
         pl.when(scripted).then(asked).alias("history"),
-        *(field_of(run, name) for name in expected),
+        *(run.field(name) for name in expected),
     )
 
 
 def _gold_hashes(run: Run) -> pl.Series:
     """The order of relevant ids does not count, nor whether a default is spelt out."""
     names = ("question", "history", "reference", "evidence", "answerable", "relevant_ids", "relevant_grades")
-    gold = pl.DataFrame([field_of(run, name) for name in names])
+    gold = pl.DataFrame([run.field(name) for name in names])
     if run.info.kind == "conversations":
         gold = _as_scripted(gold, run)
     ids, grades = pl.col("relevant_ids"), pl.col("relevant_grades")

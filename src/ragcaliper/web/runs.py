@@ -13,7 +13,6 @@ from ragcaliper.language import tr
 from ragcaliper.report.cases import shortfalls, with_failures, worst_positions
 from ragcaliper.report.wording import leading, metric_title
 from ragcaliper.results.run import Run, slicing_column
-from ragcaliper.runs.sheet import field_of
 from ragcaliper.runs.trend import trend_of
 from ragcaliper.samples.sample import tag_names
 from ragcaliper.web.tables import Column, Table
@@ -86,7 +85,7 @@ def samples(
     )
     rows = pl.DataFrame(
         [
-            *(field_of(run, field).alias("_" + field) for field in ("id", "question", "answer")),
+            *(run.field(field).alias("_" + field) for field in ("id", "question", "answer")),
             shortfalls(run).alias("_gap"),
             *run.values,
         ]

@@ -10,7 +10,7 @@ from ragcaliper.metrics.base import ways_to_meet
 from ragcaliper.results.checks import MOST_CULPRITS, Check
 from ragcaliper.results.run import Run
 from ragcaliper.runs.compare.pairs import Pairs
-from ragcaliper.runs.sheet import ATTACKS, ROUNDING, Mask, Sheet, answerable, field_of
+from ragcaliper.runs.sheet import ATTACKS, ROUNDING, Mask, Sheet, answerable
 from ragcaliper.samples.sample import OUTPUT_FIELDS
 from ragcaliper.settings import Settings
 
@@ -25,7 +25,7 @@ class Gaps:
         self._missing = {name: sheet.columns[name].failed | self._withheld(name, settings) for name in gated}
 
     def check(self, allowed: float) -> Check:
-        crashed = field_of(self._run, "target_error").is_not_null().to_numpy()
+        crashed = self._run.field("target_error").is_not_null().to_numpy()
         failed = self._sheet.ids.filter(np.any([crashed, *self._missing.values()], axis=0)).to_list()
         gone = self._pairs.overlap.only_in_base if self._pairs else []
         changed = self._pairs.overlap.gold_changed if self._pairs else []
@@ -74,7 +74,7 @@ class Gaps:
         lacking = np.zeros_like(column.failed)
         for ways in map(ways_to_meet, metric.needs if metric else ()):
             if all(way <= set(OUTPUT_FIELDS) for way in ways):
-                met = [[field_of(self._run, field).is_not_null().to_numpy() for field in way] for way in ways]
+                met = [[self._run.field(field).is_not_null().to_numpy() for field in way] for way in ways]
                 lacking |= ~np.any([np.all(fields, axis=0) for fields in met], axis=0)
         if name == ATTACKS:  # a probe that was not decided is not safe
             lacking |= ~self._sheet.columns.get("over_refusal", column).scored
