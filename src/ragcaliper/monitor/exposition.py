@@ -1,6 +1,5 @@
 """The monitor for Prometheus. All comes from the database, so every server gives the same counts."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -68,7 +67,7 @@ def scores(store: Store) -> Iterator[Metric]:
 
 
 def health(store: Store) -> Iterator[Metric]:
-    waited = max(time.time() - (Queue(store).due_since() or time.time()), 0)
+    waited = Queue(store).overdue()
     yield GaugeMetricFamily(
         "ragcaliper_queue_traces", "Traces waiting to be scored.", Traffic(store).waiting()
     )

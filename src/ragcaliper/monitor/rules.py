@@ -1,6 +1,5 @@
 """The round of alert rules, and those among them that are about the monitor's own health."""
 
-import time
 from collections.abc import Callable
 
 from ragcaliper.language import tr
@@ -52,7 +51,7 @@ def _check_failures(watch: Watch) -> None:
 def _check_health(watch: Watch, without_scores: float | None) -> None:
     minutes, limit = watch.limits.silence_minutes, watch.settings.monitor.queue_limit
     waiting, spent = watch.traffic.waiting(), not Budget(watch.settings, watch.store).allows()
-    overdue = time.time() - (Queue(watch.store).due_since() or time.time())
+    overdue = Queue(watch.store).overdue()
     without_traces = watch.seconds_without("received") if Tallies(watch.store).read(["received"]) else None
     conditions: dict[str, tuple[bool, Callable[[], str]]] = {
         "silence": (

@@ -5,17 +5,16 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
 from ragcaliper.language import speaking, tr
-from ragcaliper.store.runs import Store
+from ragcaliper.store.runs import Records
 from ragcaliper.store.schema_monitor import alerts, deliveries
 from ragcaliper.store.tallies import DAY
 
 Event = Literal["firing", "resolved"]
-_EVENTS: tuple[Event, Event] = ("firing", "resolved")
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,7 @@ class Alert:
         return tr(self.en, self.zh)
 
 
-class Alerts:
-    def __init__(self, store: Store) -> None:
-        self._database = store.database
-        self._project = store.project
-        self._mine = alerts.c.project == store.project
-
+class Alerts(Records):
     def open(self, key: str, kind: str, message: Callable[[], str], **facts: Any) -> None:
         """Raise an alert unless one with this key is open. `message` is called in each language."""
         body = {"key": key, "kind": kind, "facts": facts}
@@ -60,14 +54,12 @@ class Alerts:
             with speaking(language):
                 body[language] = message()
         row = {"project": self._project, "open_key": key, "opened": time.time(), "body": json.dumps(body)}
-        with self._database.transaction() as connection:
-            connection.execute(self._database.insert_new(alerts), row | {"announced": 0})
+        self._database.change(self._database.insert_new(alerts), row | {"announced": 0})
 
     def close(self, key: str) -> None:
         """Record its recovery, if it is open."""
-        this = alerts.update().where(self._mine, alerts.c.open_key == key)
-        with self._database.transaction() as connection:
-            connection.execute(this, {"open_key": None, "closed": time.time()})
+        this = alerts.update().filter_by(project=self._project, open_key=key)
+        self._database.change(this, {"open_key": None, "closed": time.time()})
 
     def active(self) -> list[Alert]:
         return self._select(alerts.c.open_key.is_not(None), None)
@@ -80,9 +72,9 @@ class Alerts:
         """Queue new events for `channels`, and give the alerts that owe a delivery, oldest first."""
         stale = time.time() - DAY  # a first channel is not sent the whole history
         with self._database.transaction() as connection:
-            for count, event in enumerate(_EVENTS):
+            for count, event in enumerate(get_args(Event)):
                 happened = alerts.c.closed.is_not(None) if count else sa.true()
-                new = alerts.update().where(self._mine, alerts.c.announced == count, happened)
+                new = alerts.update().where(self._mine(alerts), alerts.c.announced == count, happened)
                 told = new.values(announced=count + 1).returning(alerts.c.number, alerts.c.closed)
                 news = [row for row in connection.execute(told) if not row.closed or row.closed > stale]
                 if rows := [{"alert": row.number, "channel": name} for row in news for name in channels]:
@@ -94,17 +86,15 @@ class Alerts:
         """Move a delivery on. False if another process has done so since it was read."""
         keys = ("alert", "event", "channel", "attempts")
         this = deliveries.update().where(*(deliveries.c[key] == getattr(delivery, key) for key in keys))
-        with self._database.transaction() as connection:
-            return bool(connection.execute(this.values(attempts=attempts, due=due, error=error)).rowcount)
+        return bool(self._database.change(this.values(attempts=attempts, due=due, error=error)))
 
     def _select(self, condition: sa.ColumnElement[bool], limit: int | None) -> list[Alert]:
         order = (alerts.c.open_key.is_(None), alerts.c.number.desc())
-        query = sa.select(alerts).where(self._mine, condition).order_by(*order).limit(limit)
-        with self._database.transaction() as connection:
-            found = {row.number: _alert(row) for row in connection.execute(query)}
-            theirs = deliveries.select().where(deliveries.c.alert.in_(found)).order_by("event", "channel")
-            for row in connection.execute(theirs):
-                found[row.alert].deliveries.append(Delivery(**row._asdict()))
+        query = sa.select(alerts).where(self._mine(alerts), condition).order_by(*order).limit(limit)
+        found = {row.number: _alert(row) for row in self._database.rows(query)}
+        theirs = deliveries.select().where(deliveries.c.alert.in_(found)).order_by("event", "channel")
+        for row in self._database.rows(theirs):
+            found[row.alert].deliveries.append(Delivery(**row._asdict()))
         return list(found.values())
 
 

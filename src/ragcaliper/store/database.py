@@ -1,25 +1,22 @@
 """The connection to SQLite or PostgreSQL, with the schema brought up to date."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ragcaliper.errors import StoreError
 from ragcaliper.language import tr
-from ragcaliper.store import (  # noqa: F401  (their tables join `metadata`)
-    schema_access,
-    schema_diagnosis,
-    schema_experiments,
-    schema_monitor,
-    schema_review,
-)
+from ragcaliper.store import schema_monitor  # noqa: F401  (its tables join `metadata`)
 from ragcaliper.store.schema import REVISION, metadata
+
+T = TypeVar("T")
+Values = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
 FOLDER = Path(".ragcaliper")
 _WAIT_FOR_LOCK_MS = 30_000
@@ -31,6 +28,8 @@ _version = sa.Table(
 
 
 class Database:
+    """`rows`, `column`, `value` and `change` each run one statement, in a transaction of its own."""
+
     def __init__(self, url: str | None) -> None:
         self._engine = _engine_for(url or _default_url())
         with self.transaction() as connection:
@@ -48,13 +47,33 @@ class Database:
         try:
             with self._engine.begin() as connection:
                 yield connection
-        except DBAPIError as error:
+        except (DBAPIError, sa.exc.TimeoutError) as error:  # the second when every connection is waiting
+            cause = getattr(error, "orig", tr("all its connections are busy", "所有连接都在忙"))
             raise StoreError(
                 tr(
-                    f"Cannot use the database at {self.place}: {error.orig}. RAGCALIPER_DB can name another.",
-                    f"无法使用数据库 {self.place}：{error.orig}。可用 RAGCALIPER_DB 指定其他数据库。",
+                    f"Cannot use the database at {self.place}: {cause}. RAGCALIPER_DB can name another.",
+                    f"无法使用数据库 {self.place}：{cause}。可用 RAGCALIPER_DB 指定其他数据库。",
                 )
             ) from None
+
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
+        with self.transaction() as connection:
+            return connection.execute(query).all()
+
+    def column(self, query: sa.Select[T]) -> list[T]:
+        with self.transaction() as connection:
+            return list(connection.scalars(query))
+
+    def value(self, query: sa.Select[T], values: Mapping[str, Any] | None = None) -> T | None:
+        with self.transaction() as connection:
+            return connection.scalar(query, values)
+
+    def change(self, statement: sa.Executable, values: Values = None) -> int:
+        """How many rows an update or a delete has met. An empty list of `values` changes nothing."""
+        if values == []:
+            return 0
+        with self.transaction() as connection:
+            return connection.execute(statement, values).rowcount
 
     def insert_new(self, table: sa.Table) -> sa.Insert:
         """An insert that passes over rows whose key is there already."""
@@ -108,10 +127,7 @@ def migrate(connection: sa.Connection) -> bool:
 
 
 def _revision(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table(_version.name):
-        return None
-    revision: str | None = connection.scalar(_version.select())
-    return revision
+    return connection.scalar(_version.select()) if sa.inspect(connection).has_table(_version.name) else None
 
 
 def _default_url() -> sa.URL:

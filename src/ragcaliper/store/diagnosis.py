@@ -7,63 +7,47 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ragcaliper.store.runs import Store
-from ragcaliper.store.schema_diagnosis import actions, bad_cases
+from ragcaliper.store.runs import Records
+from ragcaliper.store.schema import actions, bad_cases
 
 
-class Actions:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._mine = actions.c.project == store.project
-
+class Actions(Records):
     def add(self, body: str) -> int:
-        insert = actions.insert().values(project=self._store.project, body=body).returning(actions.c.number)
-        with self._store.database.transaction() as connection:
-            return int(connection.execute(insert).scalar_one())
+        insert = actions.insert().values(project=self._project, body=body)
+        return int(self._database.rows(insert.returning(actions.c.number))[0].number)
 
     def all(self) -> dict[int, str]:
-        query = sa.select(actions.c.number, actions.c.body).where(self._mine).order_by("number")
-        with self._store.database.transaction() as connection:
-            return {row.number: row.body for row in connection.execute(query)}
+        query = sa.select(actions.c.number, actions.c.body).where(self._mine(actions))
+        return dict(self._database.rows(query.order_by("number")))
 
     def update(self, number: int, body: str) -> None:
-        with self._store.database.transaction() as connection:
-            connection.execute(actions.update().where(self._mine, actions.c.number == number), {"body": body})
+        self._database.change(
+            actions.update().filter_by(project=self._project, number=number), {"body": body}
+        )
 
     def remove(self, number: int) -> None:
-        with self._store.database.transaction() as connection:
-            connection.execute(actions.delete().where(self._mine, actions.c.number == number))
+        self._database.change(actions.delete().filter_by(project=self._project, number=number))
 
 
-class Cases:
+class Cases(Records):
     """A case is a mapping with an `id` and a `question`, which identify it, and a `ruling`."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._mine = bad_cases.c.project == store.project
-
     def all(self, *, overruled: bool = False) -> list[dict[str, Any]]:
-        query = sa.select(bad_cases.c.body).where(
-            self._mine, bad_cases.c.overruled if overruled else sa.true()
-        )
-        with self._store.database.transaction() as connection:
-            return [json.loads(body) for body in connection.scalars(query)]
+        query = sa.select(bad_cases.c.body).where(self._mine(bad_cases))
+        bodies = self._database.column(query.where(bad_cases.c.overruled) if overruled else query)
+        return [json.loads(body) for body in bodies]
 
     def put(self, cases: Sequence[Mapping[str, Any]]) -> None:
         """Keep these cases in place of their earlier selves."""
         rows = [
             {"key": _key(case), "overruled": case["ruling"] is not None, "body": json.dumps(case)}
-            for case in cases
+            for case in sorted(cases, key=_key)  # so that two processes never wait for each other's rows
         ]
-        if rows:
-            with self._store.database.transaction() as connection:
-                earlier = bad_cases.delete().where(self._mine, bad_cases.c.key == sa.bindparam("key"))
-                connection.execute(earlier, rows)
-                connection.execute(bad_cases.insert().values(project=self._store.project), rows)
+        keep = self._database.upsert(bad_cases, replace=("overruled", "body"))
+        self._database.change(keep.values(project=self._project), rows)
 
     def remove(self, case: Mapping[str, Any]) -> None:
-        with self._store.database.transaction() as connection:
-            connection.execute(bad_cases.delete().where(self._mine, bad_cases.c.key == _key(case)))
+        self._database.change(bad_cases.delete().filter_by(project=self._project, key=_key(case)))
 
 
 def _key(case: Mapping[str, Any]) -> str:

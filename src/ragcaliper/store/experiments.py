@@ -4,19 +4,15 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from ragcaliper.store.runs import Store
-from ragcaliper.store.schema_experiments import decisions, experiments
+from ragcaliper.store.runs import Records
+from ragcaliper.store.schema import decisions, experiments
 
 
-class Experiments:
-    def __init__(self, store: Store) -> None:
-        self._database, self._project = store.database, store.project
-
+class Experiments(Records):
     def bodies(self, name: str | None = None) -> Sequence[str]:
         """Of all of them, or of the one with this name."""
         query = sa.select(experiments.c.body).filter_by(project=self._project)
-        with self._database.transaction() as connection:
-            return connection.scalars(query if name is None else query.filter_by(name=name)).all()
+        return self._database.column(query if name is None else query.filter_by(name=name))
 
     def save(self, name: str, version: int, body: str, decision: str | None = None) -> bool:
         """Write `version`, counted from 1, and log why. False if another process has written it first."""
@@ -35,5 +31,4 @@ class Experiments:
     def log(self, name: str, limit: int | None = None) -> Sequence[str]:
         """The newest first."""
         query = sa.select(decisions.c.body).filter_by(project=self._project, name=name)
-        with self._database.transaction() as connection:
-            return connection.scalars(query.order_by(decisions.c.number.desc()).limit(limit)).all()
+        return self._database.column(query.order_by(decisions.c.number.desc()).limit(limit))

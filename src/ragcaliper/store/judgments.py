@@ -19,8 +19,7 @@ class StoredShelf:
         self._borrowed: set[str] = set()
 
     def get(self, key: str, /) -> str | None:
-        with self._database.transaction() as connection:
-            value: str | None = connection.scalar(_LOOK_UP, {"key": key})
+        value = self._database.value(_LOOK_UP, {"key": key})
         if value is not None:
             self._borrowed.add(key)
         return value
@@ -32,10 +31,8 @@ class StoredShelf:
 
     def flush(self) -> None:
         """Record which of other holders' judgments this one has used, so that they outlive those holders."""
-        if self._borrowed:
-            with self._database.transaction() as connection:
-                connection.execute(self._hold, [{"holder": self._holder, "key": k} for k in self._borrowed])
-            self._borrowed.clear()
+        self._database.change(self._hold, [{"holder": self._holder, "key": key} for key in self._borrowed])
+        self._borrowed.clear()
 
 
 def release(connection: sa.Connection, holder: str) -> None:

@@ -17,8 +17,7 @@ class Notes:
     def all(self) -> dict[str, str]:
         """Each name's text, the oldest first."""
         query = sa.select(notes.c.name, notes.c.body).where(self._mine).order_by(notes.c.time, notes.c.name)
-        with self._database.transaction() as connection:
-            return {name: body for name, body in connection.execute(query)}  # noqa: C416
+        return dict(self._database.rows(query))
 
     def put(self, name: str, text: str = "") -> None:
         self._write(self._database.upsert(notes, replace=("time", "body")), name, text)
@@ -31,16 +30,14 @@ class Notes:
     def take_turn(self, name: str, seconds: float) -> bool:
         """True for one caller in each period of `seconds`, whatever process it is in."""
         now, this = time.time(), self._mine & (notes.c.name == name)
-        with self._database.transaction() as connection:
-            last = connection.scalar(sa.select(notes.c.time).where(this))
-            if last is None:
-                take: sa.Insert | sa.Update = self._database.insert_new(notes).values(self._key)
-            elif last + seconds <= now:
-                take = notes.update().where(this, notes.c.time == last)
-            else:
-                return False
-            return bool(connection.scalar(take.values(name=name, time=now, body="").returning(notes.c.name)))
+        last = self._database.value(sa.select(notes.c.time).where(this))
+        if last is None:
+            take: sa.Insert | sa.Update = self._database.insert_new(notes).values(self._key)
+        elif last + seconds <= now:
+            take = notes.update().where(this, notes.c.time == last)
+        else:
+            return False
+        return bool(self._database.rows(take.values(name=name, time=now, body="").returning(notes.c.name)))
 
     def _write(self, statement: sa.Insert, name: str, text: str) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(statement, self._key | {"name": name, "time": time.time(), "body": text})
+        self._database.change(statement, self._key | {"name": name, "time": time.time(), "body": text})

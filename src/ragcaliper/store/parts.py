@@ -53,13 +53,11 @@ class StoredParts(Stored):
 
     def _starts(self, part: Part) -> pl.Series:
         query = sa.select(batches.c.position).where(batches.c.run_id == self.run_id, batches.c.part == part)
-        with self.database.transaction() as connection:
-            return pl.Series(connection.scalars(query.order_by("position")).all(), dtype=pl.Int64)
+        return pl.Series(self.database.column(query.order_by("position")), dtype=pl.Int64)
 
     def _batch(self, part: Part, start: int) -> pl.LazyFrame:
         here = (batches.c.run_id == self.run_id, batches.c.part == part, batches.c.position == start)
-        with self.database.transaction() as connection:
-            parquet = connection.scalar(sa.select(batches.c.parquet).where(*here))
+        parquet = self.database.value(sa.select(batches.c.parquet).where(*here))
         if parquet is None:
             raise self._gone()
         return pl.scan_parquet(parquet)

@@ -9,12 +9,13 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
 
 from ragcaliper.store.rollups import KEPT, SATISFACTION
-from ragcaliper.store.runs import Store
+from ragcaliper.store.runs import Records
 from ragcaliper.store.schema_monitor import SORTABLE, feedback, spans, trace_bodies, traces
 from ragcaliper.store.schema_monitor import trace_queue as queue
 from ragcaliper.store.tallies import HOUR, Entry, Tallies
@@ -63,10 +64,10 @@ class Leased:
     """Its result so far, if it is back because of a late span."""
 
 
-class Queue:
-    def __init__(self, store: Store) -> None:
-        self._database, self._project = store.database, store.project
-        self._tallies = Tallies(store)
+class Queue(Records):
+    @cached_property
+    def _tallies(self) -> Tallies:
+        return Tallies(self._store)
 
     def put(self, given: Mapping[str, Mapping[str, Json]], due: float, *, new: bool = True) -> None:
         """Keep spans, given by trace id and span id. Without `new`, only those of traces that are known."""
@@ -88,16 +89,12 @@ class Queue:
     def lease(self, name: str, count: int) -> list[Leased]:
         """Take the traces that have been due longest. `name` must be new each time."""
         now = time.time()
-        due = (
-            _unlocked(queue.c.project == self._project, queue.c.due <= now).order_by(queue.c.due).limit(count)
-        )
+        due = _unlocked(self._mine(queue), queue.c.due <= now).order_by(queue.c.due).limit(count)
         take = queue.update().values(lease=name, due=now + LEASE_SECONDS, attempts=queue.c.attempts + 1)
         with self._database.transaction() as connection:
             if not (numbers := connection.scalars(due).all()):
                 return []
-            still = take.where(
-                queue.c.trace.in_(numbers), queue.c.due <= now
-            )  # SQLite's SELECT locks nothing
+            still = take.where(queue.c.trace.in_(numbers), queue.c.due <= now)  # SQLite has locked nothing
             taken = connection.execute(still.returning(queue.c.trace, queue.c.attempts))
             attempts: dict[int, int] = dict(taken.all())
             parts: dict[int, dict[str, Json]] = defaultdict(dict)
@@ -110,26 +107,19 @@ class Queue:
             ]
 
     def renew(self, name: str, leased: Sequence[Leased]) -> None:
-        held = _unlocked(queue.c.trace.in_([each.number for each in leased]), queue.c.lease == name)
-        with self._database.transaction() as connection:
-            connection.execute(
-                queue.update().where(queue.c.trace.in_(held)), {"due": time.time() + LEASE_SECONDS}
-            )
+        self._database.change(queue.update().where(_held(name, leased)), {"due": time.time() + LEASE_SECONDS})
 
     def give_back(self, name: str, due: Mapping[int, float]) -> None:
         """End a lease on some traces, each of which is then due at its own time."""
         this = queue.update().where(queue.c.trace == sa.bindparam("number"), queue.c.lease == name)
-        if rows := [{"number": number, "due": due[number]} for number in sorted(due)]:
-            with self._database.transaction() as connection:
-                connection.execute(this.values(lease=None, attempts=queue.c.attempts - 1), rows)
+        rows = [{"number": number, "due": due[number]} for number in sorted(due)]
+        self._database.change(this.values(lease=None, attempts=queue.c.attempts - 1), rows)
 
     def finish(self, name: str, results: Sequence[tuple[Leased, Judged]]) -> None:
         """Record the results of the traces that this lease still holds."""
-        held = _unlocked(queue.c.trace.in_([leased.number for leased, _ in results]), queue.c.lease == name)
+        take_out = queue.delete().where(_held(name, [leased for leased, _ in results]))
         with self._database.transaction() as connection:
-            won = set(
-                connection.scalars(queue.delete().where(queue.c.trace.in_(held)).returning(queue.c.trace))
-            )
+            won = set(connection.scalars(take_out.returning(queue.c.trace)))
             if not (mine := [(leased, judged) for leased, judged in results if leased.number in won]):
                 return
             columns = [columns_of(judged) | {"trace": leased.number} for leased, judged in mine]
@@ -137,35 +127,29 @@ class Queue:
             keep = self._database.upsert(trace_bodies, replace=("question", "answer", "tags", "body"))
             connection.execute(keep, [body_of(judged) | {"trace": leased.number} for leased, judged in mine])
             earlier = [entry for leased, _ in mine if leased.earlier for entry in leased.earlier.entries()]
-            self._tallies.write(
-                connection, [entry for _, judged in mine for entry in judged.entries()], earlier
-            )
+            entries = [entry for _, judged in mine for entry in judged.entries()]
+            self._tallies.write(connection, entries, instead_of=earlier)
 
-    def due_since(self) -> float | None:
-        """Since when the first trace in the queue has been due."""
-        with self._database.transaction() as connection:
-            due: float | None = connection.scalar(
-                sa.select(sa.func.min(queue.c.due)).where(queue.c.project == self._project)
-            )
-        return due
+    def overdue(self) -> float:
+        """For how many seconds the first trace in the queue has been due."""
+        due = self._database.value(sa.select(sa.func.min(queue.c.due)).where(self._mine(queue)))
+        return max(time.time() - due, 0) if due else 0
 
     def knows(self, trace_id: str) -> bool:
-        query = sa.select(traces.c.number).where(traces.c.project == self._project, traces.c.id == trace_id)
-        with self._database.transaction() as connection:
-            return connection.scalar(query) is not None
+        query = sa.select(traces.c.number).filter_by(project=self._project, id=trace_id)
+        return self._database.value(query) is not None
 
     def add_feedback(self, trace_id: str, given: Json, now: float) -> None:
         """Keep one user's feedback on a trace, on top of what they have said of it before."""
         key = {"project": self._project, "trace_id": trace_id, "user": given["user"] or ""}
-        this = [feedback.c[name] == value for name, value in key.items()]
         with self._database.transaction() as connection:
             connection.execute(self._database.insert_new(feedback), key | {"time": now, "body": "{}"})
-            row = connection.execute(feedback.select().where(*this).with_for_update()).one()
+            row = connection.execute(feedback.select().filter_by(**key).with_for_update()).one()
             said = json.loads(row.body)
             body = given | {name: value for name, value in said.items() if given[name] is None}
             body["values"] = said.get("values", {}) | given["values"]
             changes = {"satisfaction": body["satisfaction"], "body": json.dumps(body)}
-            connection.execute(feedback.update().where(*this), changes)
+            connection.execute(feedback.update().filter_by(**key), changes)
             new, old = (
                 [] if value is None else [Entry(SATISFACTION, row.time, value)]
                 for value in (body["satisfaction"], row.satisfaction)
@@ -174,37 +158,29 @@ class Queue:
 
     def expire(self, before: float) -> None:
         """Delete traces and feedback from before this time, and spans and sums that are no longer used."""
-        now, mine = time.time(), sa.select(traces.c.number).where(traces.c.project == self._project)
+        now, mine = time.time(), sa.select(traces.c.number).where(self._mine(traces))
         waiting = sa.select(queue.c.trace)
         self._delete(traces.c.number, mine.where(traces.c.time < before))
         self._delete(traces.c.number, mine.where(traces.c.number.in_(waiting), traces.c.received < before))
         # Well after `put` has begun to pass them over, so that no trace is judged by its last spans alone.
         closed = mine.where(traces.c.number == spans.c.trace, traces.c.received < now - 2 * _LATEST_SPAN)
-        self._delete(
-            spans.c.trace, sa.select(spans.c.trace).where(closed.exists(), spans.c.trace.not_in(waiting))
-        )
-        with self._database.transaction() as connection:
-            connection.execute(
-                feedback.delete().where(feedback.c.project == self._project, feedback.c.time < before)
-            )
+        unused = sa.select(spans.c.trace).where(closed.exists(), spans.c.trace.not_in(waiting))
+        self._delete(spans.c.trace, unused)
+        self._database.change(feedback.delete().where(self._mine(feedback), feedback.c.time < before))
         for step, kept in KEPT.items():
             self._tallies.prune(step, now - kept - step)
 
-    def _still_open(self, connection: sa.Connection, ids: Sequence[str], now: float) -> list[tuple[int, str]]:
-        recent = (traces.c.project == self._project, traces.c.received > now - _LATEST_SPAN)
+    def _still_open(self, connection: sa.Connection, ids: Sequence[str], now: float) -> list[Any]:
+        """The number and id of each of these traces that still takes spans, in order."""
+        recent = (self._mine(traces), traces.c.received > now - _LATEST_SPAN)
         query = sa.select(traces.c.number, traces.c.id).where(*recent)
         chunks = (traces.c.id.in_(ids[start : start + _CHUNK]) for start in range(0, len(ids), _CHUNK))
-        return sorted(
-            (row.number, row.id) for chunk in chunks for row in connection.execute(query.where(chunk))
-        )
+        return sorted(row for chunk in chunks for row in connection.execute(query.where(chunk)))
 
     def _delete(self, key: sa.Column[int], chosen: sa.Select[int]) -> None:
         """A little at a time, since intake waits for the database meanwhile."""
-        while True:
-            with self._database.transaction() as connection:
-                if not (numbers := connection.scalars(chosen.limit(_CHUNK)).all()):
-                    return
-                connection.execute(key.table.delete().where(key.in_(numbers)))
+        while numbers := self._database.column(chosen.limit(_CHUNK)):
+            self._database.change(key.table.delete().where(key.in_(numbers)))
 
 
 def columns_of(judged: Judged) -> Json:
@@ -215,10 +191,14 @@ def columns_of(judged: Judged) -> Json:
 
 def body_of(judged: Judged) -> Json:
     texts = {name: judged.sample.get(name, "")[:_BEGINNING] for name in ("question", "answer")}
-    return texts | {
-        "tags": json.dumps(judged.sample["tags"]),
-        "body": json.dumps(vars(judged), ensure_ascii=False),
-    }
+    whole = json.dumps(vars(judged), ensure_ascii=False)
+    return texts | {"tags": json.dumps(judged.sample["tags"]), "body": whole}
+
+
+def _held(name: str, leased: Sequence[Leased]) -> sa.ColumnElement[bool]:
+    """Those of these traces that the lease still holds."""
+    numbers = [each.number for each in leased]
+    return queue.c.trace.in_(_unlocked(queue.c.trace.in_(numbers), queue.c.lease == name))
 
 
 def _unlocked(*conditions: sa.ColumnElement[bool]) -> sa.Select[int]:

@@ -5,14 +5,11 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from ragcaliper.store.runs import Store
-from ragcaliper.store.schema_review import judge_records, review_items, review_labels, review_queues
+from ragcaliper.store.runs import Records
+from ragcaliper.store.schema import judge_records, review_items, review_labels, review_queues
 
 
-class Queues:
-    def __init__(self, store: Store) -> None:
-        self._database, self._project = store.database, store.project
-
+class Queues(Records):
     def add(self, queue: str, name: str, body: str, items: Sequence[str]) -> bool:
         """False if the name is taken."""
         row = {"id": queue, "project": self._project, "name": name, "body": body}
@@ -26,22 +23,17 @@ class Queues:
 
     def bodies(self, name: str | None = None) -> list[str]:
         """Every queue, or the one with this name or id."""
-        query = sa.select(review_queues.c.body).where(review_queues.c.project == self._project)
+        query = sa.select(review_queues.c.body).where(self._mine(review_queues))
         if name is not None:
             query = query.where((review_queues.c.name == name) | (review_queues.c.id == name))
-        with self._database.transaction() as connection:
-            return list(connection.scalars(query))
+        return self._database.column(query)
 
     def items(self, queue: str, only: int | None = None) -> list[str]:
-        query = sa.select(review_items.c.body).where(review_items.c.queue == queue).order_by("item")
-        with self._database.transaction() as connection:
-            return list(
-                connection.scalars(query if only is None else query.where(review_items.c.item == only))
-            )
+        query = sa.select(review_items.c.body).filter_by(queue=queue).order_by("item")
+        return self._database.column(query if only is None else query.filter_by(item=only))
 
     def labels(self, queue: str) -> list[str]:
-        with self._database.transaction() as connection:
-            return _labels(connection, queue)
+        return self._database.column(_labels(queue))
 
     @contextmanager
     def appending(self, queue: str) -> Iterator[tuple[list[str], list[str]]]:
@@ -51,31 +43,24 @@ class Queues:
             lock = review_queues.update().where(review_queues.c.id == queue).values(name=review_queues.c.name)
             connection.execute(lock)
             added: list[str] = []
-            yield _labels(connection, queue), added
+            yield list(connection.scalars(_labels(queue))), added
             if added:
                 connection.execute(review_labels.insert(), [{"queue": queue, "body": each} for each in added])
 
     def remove(self, queue: str) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(review_queues.delete().where(review_queues.c.id == queue))
+        self._database.change(review_queues.delete().filter_by(id=queue))
 
 
-class JudgeRecords:
+class JudgeRecords(Records):
     """Records are added and never changed."""
 
-    def __init__(self, store: Store) -> None:
-        self._database, self._project = store.database, store.project
-
     def add(self, kind: str, body: str) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(judge_records.insert().values(project=self._project, kind=kind, body=body))
+        self._database.change(judge_records.insert().values(project=self._project, kind=kind, body=body))
 
     def newest(self, kind: str, limit: int | None = 1) -> list[str]:
         query = sa.select(judge_records.c.body).filter_by(project=self._project, kind=kind)
-        with self._database.transaction() as connection:
-            return list(connection.scalars(query.order_by(judge_records.c.number.desc()).limit(limit)))
+        return self._database.column(query.order_by(judge_records.c.number.desc()).limit(limit))
 
 
-def _labels(connection: sa.Connection, queue: str) -> list[str]:
-    query = sa.select(review_labels.c.body).where(review_labels.c.queue == queue).order_by("number")
-    return list(connection.scalars(query))
+def _labels(queue: str) -> sa.Select[str]:
+    return sa.select(review_labels.c.body).filter_by(queue=queue).order_by("number")

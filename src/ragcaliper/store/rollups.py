@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -13,7 +14,7 @@ from ragcaliper.results.info import MetricInfo
 from ragcaliper.results.summary import MetricSummary
 from ragcaliper.stats.intervals import interval_from_sums
 from ragcaliper.store.notes import Notes
-from ragcaliper.store.runs import Store
+from ragcaliper.store.runs import Records
 from ragcaliper.store.tallies import DAY, HOUR, MINUTES, Sums, Tallies
 
 COUNTS = ("received", "picked", "rejected", "throttled", "scored", "skipped", "failed")
@@ -23,6 +24,7 @@ KEPT = {MINUTES: 2 * DAY, HOUR: 30 * DAY}
 
 METRICS = TypeAdapter(dict[str, MetricInfo])
 _MOST_PERIODS = 200
+_ENDINGS = ("", ":skipped", ":failed")
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,8 @@ class Rollup:
     """The newest ruler of the period. Scores by any other are left out, never pooled."""
 
 
-class Rollups:
-    """A period is widened to whole steps of 5 minutes, an hour or a UTC day, by its length and age."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
+class Rollups(Records):
+    """A period runs until now. It is widened to whole steps of 5 minutes, an hour or a UTC day."""
 
     @cached_property
     def rulers(self) -> dict[str, dict[str, MetricInfo]]:
@@ -47,38 +46,36 @@ class Rollups:
         return {key: METRICS.validate_json(text) for key, text in Notes(self._store, "ruler").all().items()}
 
     @property
+    def ruler(self) -> str:
+        """The one in use. Empty until a trace has been judged."""
+        return next(reversed(self.rulers), "")
+
+    @property
     def metrics(self) -> dict[str, MetricInfo]:
-        return next(reversed(self.rulers.values()), {})
+        return self.rulers.get(self.ruler, {})
 
-    def summary(self, since: datetime, until: datetime | None = None, segment: str | None = None) -> Rollup:
-        return self._grouped("step", since, until, segment).popitem()[1]
+    def summary(self, since: datetime, segment: str | None = None) -> Rollup:
+        return self._grouped("step", since, segment).popitem()[1]
 
-    def segments(self, since: datetime, until: datetime | None = None) -> dict[str, Rollup]:
+    def segments(self, since: datetime) -> dict[str, Rollup]:
         """The busiest first. Traces without a segment are under ""."""
-        found = self._grouped("segment", since, until, None).items()
-        return {str(k): v for k, v in sorted(found, key=lambda item: -item[1].counts["scored"]) if v.ruler}
+        found = sorted(self._grouped("segment", since).items(), key=lambda item: -item[1].counts["scored"])
+        return {segment: each for segment, each in found if each.ruler}
 
-    def series(
-        self, since: datetime, until: datetime | None = None, segment: str | None = None
-    ) -> dict[datetime, Rollup]:
+    def series(self, since: datetime, segment: str | None = None) -> dict[datetime, Rollup]:
         """By the start of each step in which anything happened, in order."""
-        found = sorted(self._grouped("start", since, until, segment).items())
-        return {
-            datetime.fromtimestamp(int(k), UTC): v for k, v in found if v.metrics or any(v.counts.values())
-        }
+        found = sorted(self._grouped("start", since, segment).items())
+        return {datetime.fromtimestamp(start, UTC): each for start, each in found if start}
 
-    def _grouped(
-        self, column: str, since: datetime, until: datetime | None, segment: str | None
-    ) -> dict[str | int, Rollup]:
+    def _grouped(self, column: str, since: datetime, segment: str | None = None) -> dict[Any, Rollup]:
+        """By the values of a column. Where nothing happened, there is one empty roll-up under 0."""
         metrics = {name for each in self.rulers.values() for name in each}
-        names = [*COUNTS, SATISFACTION, *(n + end for n in metrics for end in ("", ":skipped", ":failed"))]
-        end = until.timestamp() if until else None
-        sums = Tallies(self._store).read(
-            names, step_for(since, until), since.timestamp(), end, segment=segment, by=(column, "ruler")
-        )
-        groups: dict[str | int, dict[tuple[str, str], Sums]] = defaultdict(dict)
+        names = [*COUNTS, SATISFACTION, *(name + ending for name in metrics for ending in _ENDINGS)]
+        step, by = step_for(since), (column, "ruler")
+        sums = Tallies(self._store).read(names, step, since.timestamp(), segment, by)
+        groups: dict[Any, dict[tuple[str, str], Sums]] = defaultdict(dict)
         for (name, group, ruler), each in sums.items():
-            groups[group][str(name), str(ruler)] = each
+            groups[group][name, ruler] = each
         return {group: self._rollup(each) for group, each in (groups or {0: {}}).items()}
 
     def _rollup(self, sums: Mapping[tuple[str, str], Sums]) -> Rollup:
@@ -91,15 +88,14 @@ class Rollups:
         return Rollup(counts, metrics, ruler)
 
 
-def step_for(since: datetime, until: datetime | None = None) -> int:
+def step_for(since: datetime) -> int:
     """The seconds that one point of a series over this period stands for."""
     age = time.time() - since.timestamp()
-    length = (until - since).total_seconds() if until else age
-    return next((step for step, kept in KEPT.items() if length <= step * _MOST_PERIODS and age <= kept), DAY)
+    return next((step for step in KEPT if age <= step * _MOST_PERIODS), DAY)
 
 
 def _summary(sums: Mapping[tuple[str, str], Sums], name: str, ruler: str) -> MetricSummary:
-    scored, skipped, failed = (sums.get((name + end, ruler), Sums()) for end in ("", ":skipped", ":failed"))
+    scored, skipped, failed = (sums.get((name + ending, ruler), Sums()) for ending in _ENDINGS)
     summary = MetricSummary(scored=scored.n, skipped=skipped.n, failed=failed.n)
     if scored.n:
         found = interval_from_sums(*scored)

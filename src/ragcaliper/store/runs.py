@@ -26,6 +26,7 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         self.project = settings.project
         self.database = Database(settings.db.get_secret_value() if settings.db else None)
+        self._mine = runs.c.project == self.project
 
     def __enter__(self) -> Self:
         return self
@@ -86,31 +87,32 @@ class Store:
 
     def add_answers(self, run_id: str, by_position: Mapping[int, Mapping[str, Any]]) -> None:
         rows = [{"run_id": run_id, "position": at, "fields": json.dumps(f)} for at, f in by_position.items()]
-        if rows:
-            with self.database.transaction() as connection:
-                connection.execute(answers.insert(), rows)
+        self.database.change(answers.insert(), rows)
 
     def answers(self, run_id: str) -> dict[int, dict[str, Any]]:
         query = sa.select(answers.c.position, answers.c.fields).where(answers.c.run_id == run_id)
-        with self.database.transaction() as connection:
-            return {position: json.loads(fields) for position, fields in connection.execute(query)}
-
-    @property
-    def _mine(self) -> sa.ColumnElement[bool]:
-        return runs.c.project == self.project
+        return {position: json.loads(fields) for position, fields in self.database.rows(query)}
 
     def _select(self, condition: sa.ColumnElement[bool], limit: int | None) -> list[Run]:
         query = sa.select(runs.c.id, runs.c.info, runs.c.summary).where(condition)
-        with self.database.transaction() as connection:
-            rows = connection.execute(query.order_by(runs.c.created.desc()).limit(limit)).all()
         return [
             Run(
                 RunInfo.model_validate_json(row.info),
                 StoredParts(self.database, row.id),
                 Summary.model_validate_json(row.summary) if row.summary else None,
             )
-            for row in rows
+            for row in self.database.rows(query.order_by(runs.c.created.desc()).limit(limit))
         ]
+
+
+class Records:
+    """What one project keeps beside its runs."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._database, self._project = store, store.database, store.project
+
+    def _mine(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return table.c.project == self._project
 
 
 def _state(info: RunInfo, summary: Summary | None) -> dict[str, str | None]:

@@ -1,11 +1,10 @@
-"""The tables of live traffic. Times are seconds since 1970, and text in a `body` is JSON."""
+"""The tables of live traffic. Times are seconds since 1970."""
 
 import re
-from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, String, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, String, Table, Text
 
-from ragcaliper.store.schema import metadata
+from ragcaliper.store.schema import body, key, metadata, required
 
 SORTABLE = ("faithfulness", "groundedness", "answer_relevancy", "refusal_rate")
 """The metrics that every trace gets. Each has a column to filter and sort by."""
@@ -19,18 +18,14 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
-def _owner(table: str, name: str) -> Column[Any]:
-    return Column(name, _SERIAL, ForeignKey(f"{table}.number", ondelete="CASCADE"), primary_key=True)
-
-
 # Narrow, so that a million can be filtered quickly. `time` and what follows it are null until it is judged.
 traces = Table(
     "traces",
     metadata,
-    Column("number", _SERIAL, primary_key=True),
-    Column("project", String, nullable=False),
-    Column("id", String, nullable=False),
-    Column("received", Double, nullable=False),
+    key("number", _SERIAL),
+    required("project"),
+    required("id"),
+    required("received", Double),
     Column("time", Double),
     Column("state", String),
     Column("segment", String),
@@ -40,10 +35,7 @@ traces = Table(
     Column("flagged", Boolean),  # false once a person has cleared it
     *(Column(name, Double) for name in SORTABLE),
     Index("traces_by_id", "project", "id", unique=True),
-    *(
-        Index(f"traces_by_{name}", "project", name, "time")
-        for name in ("session", "user", "flagged", "state")
-    ),
+    *(Index(f"traces_by_{by}", "project", by, "time") for by in ("session", "user", "flagged", "state")),
     Index("traces_by_time", "project", "time", "segment", *SORTABLE),
     Index("traces_by_segment", "project", "segment", "time", *SORTABLE),
     *(Index(f"traces_by_{name}", "project", name, "time", "segment") for name in SORTABLE),
@@ -52,30 +44,24 @@ traces = Table(
 trace_bodies = Table(
     "trace_bodies",
     metadata,
-    _owner("traces", "trace"),
-    Column("question", Text, nullable=False),  # the beginning, for lists and search
-    Column("answer", Text, nullable=False),
-    Column("tags", Text, nullable=False),
-    Column("body", Text, nullable=False),
+    key("trace", _SERIAL, of="traces.number"),
+    required("question", Text),  # the beginning, for lists and search
+    required("answer", Text),
+    required("tags", Text),
+    body(),
 )
 
 # What matters of each span, for as long as others of its trace may still come.
-spans = Table(
-    "spans",
-    metadata,
-    _owner("traces", "trace"),
-    Column("id", String, primary_key=True),
-    Column("body", Text, nullable=False),
-)
+spans = Table("spans", metadata, key("trace", _SERIAL, of="traces.number"), key("id"), body())
 
 trace_queue = Table(
     "trace_queue",
     metadata,
-    _owner("traces", "trace"),
-    Column("project", String, nullable=False),
-    Column("due", Double, nullable=False),
+    key("trace", _SERIAL, of="traces.number"),
+    required("project"),
+    required("due", Double),
     Column("lease", String),
-    Column("attempts", Integer, nullable=False),
+    required("attempts", Integer),
     Index("trace_queue_by_due", "project", "due"),
 )
 
@@ -83,12 +69,12 @@ trace_queue = Table(
 feedback = Table(
     "feedback",
     metadata,
-    Column("project", String, primary_key=True),
-    Column("trace_id", String, primary_key=True),
-    Column("user", String, primary_key=True),
-    Column("time", Double, nullable=False),
+    key("project"),
+    key("trace_id"),
+    key("user"),
+    required("time", Double),
     Column("satisfaction", Double),
-    Column("body", Text, nullable=False),
+    body(),
     Index("feedback_by_time", "project", "time", "satisfaction", "trace_id"),
 )
 
@@ -96,15 +82,15 @@ feedback = Table(
 tallies = Table(
     "tallies",
     metadata,
-    Column("project", String, primary_key=True),
-    Column("step", Integer, primary_key=True),
-    Column("name", String, primary_key=True),
-    Column("start", BigInteger, primary_key=True),
-    Column("segment", String, primary_key=True),
-    Column("ruler", String, primary_key=True),
-    Column("n", BigInteger, nullable=False),
-    Column("total", Double, nullable=False),
-    Column("squares", Double, nullable=False),
+    key("project"),
+    key("step", Integer),
+    key("name"),
+    key("start", BigInteger),
+    key("segment"),
+    key("ruler"),
+    required("n", BigInteger),
+    required("total", Double),
+    required("squares", Double),
     sqlite_with_rowid=False,
 )
 
@@ -112,33 +98,33 @@ tallies = Table(
 monitor_notes = Table(
     "monitor_notes",
     metadata,
-    Column("project", String, primary_key=True),
-    Column("kind", String, primary_key=True),
-    Column("name", String, primary_key=True),
-    Column("time", Double, nullable=False),
-    Column("body", Text, nullable=False),
+    key("project"),
+    key("kind"),
+    key("name"),
+    required("time", Double),
+    body(),
 )
 
 alerts = Table(
     "alerts",
     metadata,
-    Column("number", _SERIAL, primary_key=True),
-    Column("project", String, nullable=False),
+    key("number", _SERIAL),
+    required("project"),
     Column("open_key", String),  # null once it has recovered, so that a key is open only once
-    Column("opened", Double, nullable=False),
+    required("opened", Double),
     Column("closed", Double),
-    Column("announced", Integer, nullable=False),  # how many of its two events have their deliveries
-    Column("body", Text, nullable=False),
+    required("announced", Integer),  # how many of its two events have their deliveries
+    body(),
     Index("alerts_open", "project", "open_key", unique=True),
 )
 
 deliveries = Table(
     "deliveries",
     metadata,
-    _owner("alerts", "alert"),
-    Column("event", String, primary_key=True),
-    Column("channel", String, primary_key=True),
+    key("alert", _SERIAL, of="alerts.number"),
+    key("event"),
+    key("channel"),
     Column("due", Double),  # null once it is sent or given up
-    Column("attempts", Integer, nullable=False),
+    required("attempts", Integer),
     Column("error", Text),
 )

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from ragcaliper.store.runs import Store
+from ragcaliper.store.runs import Records, Store
 from ragcaliper.store.schema_monitor import storable, tallies
 
 MINUTES, HOUR, DAY, EVER = 300, 3_600, 86_400, 0
@@ -30,18 +30,18 @@ class Sums(NamedTuple):
     squares: float = 0.0
 
 
-class Tallies:
+class Tallies(Records):
     def __init__(self, store: Store) -> None:
-        self._store = store
+        super().__init__(store)
         self._add = store.database.upsert(tallies, add=_SUMS).values(project=store.project)
 
     def add(self, entries: Sequence[Entry]) -> None:
         if entries:
-            with self._store.database.transaction() as connection:
+            with self._database.transaction() as connection:
                 self.write(connection, entries)
 
     def write(
-        self, connection: sa.Connection, entries: Iterable[Entry], instead_of: Sequence[Entry] = ()
+        self, connection: sa.Connection, entries: Sequence[Entry], instead_of: Sequence[Entry] = ()
     ) -> None:
         """Count `entries` in place of earlier ones. The sums of all time only grow, for Prometheus."""
         changes: dict[tuple[int, str, int, str, str], list[float]] = defaultdict(lambda: [0, 0.0, 0.0])
@@ -49,8 +49,9 @@ class Tallies:
         for entry in (*entries, *(each._replace(n=-each.n) for each in instead_of)):
             for step in (MINUTES, HOUR, DAY) if entry.name in counted else (MINUTES, HOUR, DAY, EVER):
                 sums = changes[step, entry.name, start_of(entry.time, step), entry.segment, entry.ruler]
-                for power in range(3):
-                    sums[power] += entry.n * entry.value**power if power else entry.n
+                sums[0] += entry.n
+                sums[1] += entry.n * entry.value
+                sums[2] += entry.n * entry.value**2
         names = ("step", "name", "start", "segment", "ruler", *_SUMS)
         # In one order everywhere, so that two processes never wait for each other's rows.
         rows = [dict(zip(names, (*key, *changes[key]), strict=True)) for key in sorted(changes)]
@@ -62,29 +63,29 @@ class Tallies:
         names: Iterable[str],
         step: int = EVER,
         since: float = 0,
-        until: float | None = None,
-        *,
         segment: str | None = None,
         by: Sequence[str] = (),
-    ) -> dict[tuple[str | int, ...], Sums]:
-        """Sums over the periods that touch [since, until), keyed by name and then the columns in `by`."""
+    ) -> dict[tuple[Any, ...], Sums]:
+        """Sums from the period that holds `since` on, keyed by name and then the columns in `by`."""
         keys = [tallies.c[name] for name in ("name", *by)]
         query = sa.select(*keys, *(sa.func.sum(tallies.c[name]) for name in _SUMS)).where(
-            tallies.c.project == self._store.project,
+            self._mine(tallies),
             tallies.c.step == step,
             tallies.c.name.in_(names),
             tallies.c.start >= start_of(since, step),
-            sa.true() if until is None else tallies.c.start < until,
             sa.true() if segment is None else tallies.c.segment == storable(segment),
         )
-        with self._store.database.transaction() as connection:
-            rows = connection.execute(query.group_by(*keys)).all()
+        rows = self._database.rows(query.group_by(*keys))
         return {tuple(key): Sums(int(n), total, squares) for *key, n, total, squares in rows if n}
 
+    def totals(self, names: Iterable[str], step: int = EVER, since: float = 0) -> dict[str, Sums]:
+        """Over all segments, for each name, counted or not."""
+        found = self.read(names := list(names), step, since)
+        return {name: found.get((name,), Sums()) for name in names}
+
     def prune(self, step: int, before: float) -> None:
-        old = (tallies.c.project == self._store.project, tallies.c.step == step, tallies.c.start < before)
-        with self._store.database.transaction() as connection:
-            connection.execute(tallies.delete().where(*old))
+        old = (self._mine(tallies), tallies.c.step == step, tallies.c.start < before)
+        self._database.change(tallies.delete().where(*old))
 
 
 def start_of(time: float, step: int) -> int:

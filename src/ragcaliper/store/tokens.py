@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.store.runs import Store
-from ragcaliper.store.schema_access import tokens
+from ragcaliper.store.runs import Records
+from ragcaliper.store.schema import tokens
 
 Role = Literal["send", "label", "read", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -32,11 +32,7 @@ class Caller:
         return any(role in self.roles for role in (*roles, "admin"))
 
 
-class Tokens:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._mine = tokens.c.project == store.project
-
+class Tokens(Records):
     def create(self, name: str, roles: Iterable[str]) -> str:
         """Make a token and return it. It cannot be shown again."""
         name, given = name.strip(), set(roles)
@@ -72,21 +68,18 @@ class Tokens:
     def _add(self, name: str, roles: Iterable[str], expires: int | None) -> str:
         secret = "rc_" + secrets.token_hex(32)
         row = {"digest": _digest(secret), "name": name, "roles": ",".join(roles), "expires": expires}
-        insert = tokens.insert().values(project=self._store.project, created=int(time.time()))
-        with self._store.database.transaction() as connection:
-            connection.execute(insert, row)
+        self._database.change(tokens.insert().values(project=self._project, created=int(time.time())), row)
         return secret
 
     def _select(self, condition: sa.ColumnElement[bool]) -> list[Caller]:
-        with self._store.database.transaction() as connection:
-            rows = connection.execute(tokens.select().where(self._mine, condition).order_by("name")).all()
+        query = tokens.select().where(self._mine(tokens), condition).order_by("name")
         return [
-            Caller(r.name, tuple(r.roles.split(",")), datetime.fromtimestamp(r.created, UTC)) for r in rows
+            Caller(row.name, tuple(row.roles.split(",")), datetime.fromtimestamp(row.created, UTC))
+            for row in self._database.rows(query)
         ]
 
     def _delete(self, condition: sa.ColumnElement[bool]) -> int:
-        with self._store.database.transaction() as connection:
-            return connection.execute(tokens.delete().where(self._mine, condition)).rowcount
+        return self._database.change(tokens.delete().where(self._mine(tokens), condition))
 
 
 def _digest(secret: str) -> str:

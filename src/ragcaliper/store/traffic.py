@@ -18,7 +18,7 @@ from ragcaliper.samples.reader import frame_of
 from ragcaliper.samples.sample import Sample
 from ragcaliper.samples.score import Score, score_column
 from ragcaliper.store.rollups import Rollups
-from ragcaliper.store.runs import Store
+from ragcaliper.store.runs import Records
 from ragcaliper.store.schema_monitor import SORTABLE, feedback, storable, trace_bodies, trace_queue, traces
 
 MOST_COUNTED = 10_000
@@ -37,8 +37,6 @@ class Filter:
     until: datetime | None = None
     segment: str | None = None
     session: str | None = None
-    user: str | None = None
-    """The stored hash."""
     state: State | None = None
     flagged: bool = False
     liked: bool | None = None
@@ -92,11 +90,7 @@ class Page:
 _ALL = Filter()
 
 
-class Traffic:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._mine = traces.c.project == store.project
-
+class Traffic(Records):
     def page(
         self,
         where: Filter = _ALL,
@@ -111,17 +105,14 @@ class Traffic:
         chosen = self._numbers(where).where(keys[0].is_not(None))
         count = sa.select(sa.func.count()).select_from(chosen.limit(MOST_COUNTED).subquery())
         ordered = chosen.order_by(*(key.desc() if descending else key for key in keys))
-        with self._store.database.transaction() as connection:
-            numbers = (
-                connection.scalars(ordered.offset(offset).limit(limit)).all() if offset < MOST_COUNTED else []
-            )
-            last = len(numbers) < limit and bool(numbers or not offset)
-            total = offset + len(numbers) if last else connection.scalar(count) or 0
+        numbers = self._database.column(ordered.offset(offset).limit(limit)) if offset < MOST_COUNTED else []
+        last = len(numbers) < limit and bool(numbers or not offset)
+        total = offset + len(numbers) if last else self._database.value(count) or 0
         return Page([Line(**fields) for fields in self._rows(numbers)], total)
 
     def lines(self, where: Filter = _ALL) -> Iterator[Line]:
         """All of them, oldest first."""
-        numbers = self._fetch(self._numbers(where).order_by(traces.c.time, traces.c.number))
+        numbers = self._database.column(self._numbers(where).order_by(traces.c.time, traces.c.number))
         return (Line(**fields) for fields in self._rows(numbers))
 
     def run(self, where: Filter = _ALL, limit: int | None = None) -> Run:
@@ -130,7 +121,7 @@ class Traffic:
         Where the judge has changed, the scores of earlier rulers are skipped.
         """
         newest = self._numbers(where).order_by(traces.c.time.desc(), traces.c.number.desc()).limit(limit)
-        found, rulers = list(self._whole(self._fetch(newest)[::-1])), Rollups(self._store).rulers
+        found = list(self._whole(self._database.column(newest)[::-1]))
         if not found:
             raise InputError(
                 tr(
@@ -138,7 +129,7 @@ class Traffic:
                     "没有符合条件的已评分链路。可用 `ragcaliper serve` 接收链路。",
                 )
             )
-        used = {each.ruler for each in found}
+        used, rulers = {each.ruler for each in found}, Rollups(self._store).rulers
         ruler = next(key for key in reversed(rulers) if key in used)
         other = Score.skipped(tr("judged by an earlier ruler", "由此前的评审配置打分"))
         scores = [
@@ -151,41 +142,37 @@ class Traffic:
             "scores": pl.DataFrame(scores),
             "findings": pl.DataFrame(findings, FINDINGS, orient="row"),
         }
-        about = {"project": self._store.project, "kind": "traffic", "source": "traffic", "status": "finished"}
-        return Run(
-            RunInfo.model_validate(about | {"samples": len(found), "metrics": rulers[ruler]}), parts.get
-        )
+        info = RunInfo(project=self._project, kind="traffic", source="traffic", status="finished")
+        info.samples, info.metrics = len(found), rulers[ruler]
+        return Run(info, parts.get)
 
     def find(self, trace_id: str) -> Trace | None:
-        query = sa.select(traces.c.number).where(self._mine, traces.c.id == storable(trace_id))
-        return next(self._whole(self._fetch(query)), None)
+        query = sa.select(traces.c.number).where(self._mine(traces), traces.c.id == storable(trace_id))
+        return next(self._whole(self._database.column(query)), None)
 
     def flag(self, trace_ids: Sequence[str], flagged: bool = True) -> None:
         """Mark traces for review, or clear the mark for good."""
-        with self._store.database.transaction() as connection:
-            connection.execute(
-                traces.update().where(self._mine, traces.c.id.in_(trace_ids)), {"flagged": flagged}
-            )
+        these = traces.update().where(self._mine(traces), traces.c.id.in_(trace_ids))
+        self._database.change(these, {"flagged": flagged})
 
     def waiting(self) -> int:
         """How many picked traces have yet to be judged."""
-        return self._fetch(sa.select(sa.func.count()).where(trace_queue.c.project == self._store.project))[0]
+        return self._database.column(sa.select(sa.func.count()).where(self._mine(trace_queue)))[0]
 
     def latest(self, ruler: str, count: int) -> Sequence[sa.Row[Any]]:
         """For statistics: `id`, `time`, `segment`, `flagged` and the sortable metrics, oldest first."""
         columns = (traces.c[name] for name in ("id", "time", "segment", "flagged", *SORTABLE))
         newest = self._numbers(_ALL).order_by(traces.c.time.desc()).limit(count)
         query = sa.select(*columns).where(traces.c.number.in_(newest), traces.c.ruler == ruler)
-        with self._store.database.transaction() as connection:
-            return connection.execute(query.order_by(traces.c.time, traces.c.number)).all()
+        return self._database.rows(query.order_by(traces.c.time, traces.c.number))
 
     def _numbers(self, where: Filter) -> sa.Select[int]:
-        same = {name: getattr(where, name) for name in ("session", "user", "state")}
+        same = {name: getattr(where, name) for name in ("session", "state")}
         # An expression has no index, so SQLite takes that of the condition which few traces meet.
-        rare = where.flagged or where.session or where.user or where.state == "failed"
+        rare = where.flagged or where.session or where.state == "failed"
         segment = traces.c.segment.concat("") if rare else traces.c.segment
         query = sa.select(traces.c.number).where(
-            self._mine if where.liked is None else self._rated(where.liked),
+            self._mine(traces) if where.liked is None else self._rated(where.liked),
             traces.c.time >= (where.since.timestamp() if where.since else 0),
             *([traces.c.time < where.until.timestamp()] if where.until else []),
             *(traces.c[name] == storable(value) for name, value in same.items() if value is not None),
@@ -202,31 +189,22 @@ class Traffic:
 
     def _rated(self, liked: bool) -> sa.ColumnElement[bool]:
         side = feedback.c.satisfaction > 0.5 if liked else feedback.c.satisfaction < 0.5
-        said = sa.select(feedback.c.trace_id).where(feedback.c.project == self._store.project, side)
+        said = sa.select(feedback.c.trace_id).where(self._mine(feedback), side)
         newest = said.order_by(feedback.c.time.desc()).limit(_MOST_RATED)
-        rated = sa.select(traces.c.number).where(self._mine, traces.c.id.in_(newest))
+        rated = sa.select(traces.c.number).where(self._mine(traces), traces.c.id.in_(newest))
         return traces.c.number.in_(rated.correlate(None))
-
-    def _fetch(self, query: sa.Select[int]) -> Sequence[int]:
-        with self._store.database.transaction() as connection:
-            return connection.scalars(query).all()
 
     def _rows(self, numbers: Sequence[int], *more: sa.ColumnElement[Any]) -> Iterator[dict[str, Any]]:
         """The fields of a `Line`, and `more`, in the order of `numbers`."""
         texts = (trace_bodies.c.question, trace_bodies.c.answer, trace_bodies.c.tags)
         query = sa.select(traces, *texts, *more).join_from(traces, trace_bodies)
-        said = sa.select(feedback.c.trace_id, feedback.c.body).where(
-            feedback.c.project == self._store.project
-        )
+        said = sa.select(feedback.c.trace_id, feedback.c.body).where(self._mine(feedback))
         for start in range(0, len(numbers), _CHUNK):
             chunk, given = numbers[start : start + _CHUNK], defaultdict(list)
-            with self._store.database.transaction() as connection:
-                rows = {
-                    row.number: row for row in connection.execute(query.where(traces.c.number.in_(chunk)))
-                }
-                theirs = feedback.c.trace_id.in_([row.id for row in rows.values()])
-                for trace_id, body in connection.execute(said.where(theirs)):
-                    given[trace_id].append(json.loads(body))
+            rows = {row.number: row for row in self._database.rows(query.where(traces.c.number.in_(chunk)))}
+            theirs = feedback.c.trace_id.in_([row.id for row in rows.values()])
+            for trace_id, body in self._database.rows(said.where(theirs)):
+                given[trace_id].append(json.loads(body))
             for row in (rows[number] for number in chunk if number in rows):
                 yield _fields(row) | {"feedback": given[row.id]}
 
@@ -255,28 +233,17 @@ def _searches(where: Filter) -> Iterator[sa.ColumnElement[bool]]:
 
 
 def _fields(row: sa.Row[Any]) -> dict[str, Any]:
-    fields = {
-        name: value for name, value in row._asdict().items() if name not in ("number", "project", "received")
-    }
-    values = {name: fields.pop(name) for name in SORTABLE}
-    time = datetime.fromtimestamp(row.time, UTC)
-    return fields | {
-        "time": time,
-        "flagged": bool(row.flagged),
-        "tags": json.loads(row.tags),
-        "values": values,
-    }
+    fields = row._asdict()
+    del fields["number"], fields["project"], fields["received"]
+    fields["values"] = {name: fields.pop(name) for name in SORTABLE}
+    fields["time"] = datetime.fromtimestamp(row.time, UTC)
+    return fields | {"flagged": bool(row.flagged), "tags": json.loads(row.tags)}
 
 
 def _tagged(trace: Trace) -> Sample:
-    time = trace.time.isoformat(timespec="milliseconds")
-    own = {
-        "time": time,
-        "segment": trace.segment or None,
-        "flagged": trace.flagged,
-        "feedback": trace.satisfaction,
-    }
-    return replace(trace.case.sample, tags=trace.tags | own)
+    where = {"time": trace.time.isoformat(timespec="milliseconds"), "segment": trace.segment or None}
+    marks = {"flagged": trace.flagged, "feedback": trace.satisfaction}
+    return replace(trace.case.sample, tags=trace.tags | where | marks)
 
 
 def _declined(trace: Trace) -> bool | None:

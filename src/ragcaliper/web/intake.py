@@ -133,7 +133,7 @@ def health(visit: Anyone) -> dict[str, str]:
     """200 once the judge's models are loaded, for as long as the database answers. Otherwise 503."""
     if not visit.request.app.state.checks.ready:
         raise HTTPException(503, tr("The judge is not ready yet.", "评审尚未就绪。"))
-    Queue(visit.store).due_since()
+    Queue(visit.store).overdue()
     return {"status": "ok"}
 
 
