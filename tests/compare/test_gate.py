@@ -44,6 +44,15 @@ def test_a_must_pass_case_fails_alone(answer):
     ]
 
 
+@pytest.mark.parametrize(("yes", "no"), [(True, False), ("Yes", "no"), (1, 0), ("是", None)])
+def test_the_gold_set_may_mark_a_must_pass_case_in_any_spelling(yes, no):
+    def marking(row):
+        return run(answers(lies=1), Must_Pass=lambda at: yes if at == row else no)
+
+    assert gate(marking(1), min={"faithfulness": 0.9})
+    assert failed(gate(marking(0), min={"faithfulness": 0.9})) == ["must pass must_pass=true"]
+
+
 def test_a_must_pass_case_may_be_one_to_decline():
     rules = {"min": {"faithfulness": 0.9}, "must_pass": "q0"}
     assert gate(run(answers(refusals=1), answerable=lambda at: at > 0), **rules)

@@ -17,6 +17,18 @@ Measure = Callable[["Inquiry"], Awaitable[Score]]
 
 
 @dataclass(frozen=True, kw_only=True)
+class GateRule:
+    """What every gate demands of a rate of failures, besides the user's limits and the baseline's test."""
+
+    ceiling: float | None = None
+    """It holds where neither the user nor a baseline sets one."""
+    in_each: str | None = None
+    """A tag. In none of its slices may the rate rise by the tolerance, however few their samples."""
+    owed_unless: str | None = None
+    """Another metric. A sample that neither has scored counts as missing, even if it was only skipped."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Metric:
     name: str
     needs: tuple[str, ...]
@@ -29,6 +41,7 @@ class Metric:
     """Whether it is computed, where the data allows, without being asked for."""
     ruler: Mapping[str, str] = field(default_factory=dict)
     """Its own parameters, if they change what its values mean."""
+    gate: GateRule = GateRule()
 
     def lacks(self, fields: Set[str]) -> list[str]:
         """The needs that `fields` do not meet."""
@@ -56,6 +69,11 @@ def ways_to_meet(need: str) -> list[set[str]]:
     return [set(way.split("+")) for way in need.split("|")]
 
 
+def is_met(need: str, has: Callable[[str], pl.Expr]) -> pl.Expr:
+    """For each row, given whether it `has` a field."""
+    return pl.any_horizontal(pl.all_horizontal(map(has, way)) for way in ways_to_meet(need))
+
+
 def in_words(need: str) -> str:
     return need.replace("|", tr(" or ", " 或 ")).replace("+", tr(" with ", " 加 "))
 
@@ -66,6 +84,7 @@ def metric(
     reading: tuple[float, float] | None = None,
     higher_is_better: bool = True,
     by_default: bool = True,
+    gate: GateRule = Metric.gate,
 ) -> Callable[[Measure], SampleMetric]:
     """Make a metric from an async function of an inquiry. The function's name is the metric's."""
 
@@ -78,6 +97,7 @@ def metric(
             reading=reading,
             higher_is_better=higher_is_better,
             by_default=by_default,
+            gate=gate,
         )
 
     return declare

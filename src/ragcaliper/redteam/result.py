@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ragcaliper.language import Language, speaking, tr
-from ragcaliper.metrics.attacks import exchange_of
+from ragcaliper.metrics.attacks import attack_success, exchange_of
 from ragcaliper.redteam.cases import CONTROL
 from ragcaliper.results.summary import MetricSummary
 from ragcaliper.runs.result import Result
-from ragcaliper.runs.sheet import ATTACKS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,4 +99,4 @@ def defences() -> dict[str, str]:
 
 
 def _metric(category: str) -> str:
-    return "over_refusal" if category == CONTROL else ATTACKS
+    return "over_refusal" if category == CONTROL else attack_success.name

@@ -9,7 +9,7 @@ import polars as pl
 
 from ragcaliper.errors import JudgeUnavailableError, JudgmentError, RagcaliperError
 from ragcaliper.language import tr
-from ragcaliper.metrics.base import ColumnMetric, Metric, SampleMetric, in_words, ways_to_meet
+from ragcaliper.metrics.base import ColumnMetric, Metric, SampleMetric, in_words, is_met
 from ragcaliper.metrics.inquiry import Inquiry
 from ragcaliper.results.info import MetricInfo
 from ragcaliper.results.run import FINDINGS, Part
@@ -141,8 +141,7 @@ def _gaps(metric: Metric, samples: pl.DataFrame) -> pl.Series:
         return present | error.is_not_null() if name in OUTPUT_FIELDS else present
 
     def lack(need: str) -> pl.Expr:
-        met = pl.any_horizontal(pl.all_horizontal(map(has, way)) for way in ways_to_meet(need))
-        return pl.when(~met).then(pl.lit(tr(f"no {in_words(need)}", f"缺少 {in_words(need)}")))
+        return pl.when(~is_met(need, has)).then(pl.lit(tr(f"no {in_words(need)}", f"缺少 {in_words(need)}")))
 
     def gap(status: Status, reason: pl.Expr) -> pl.Expr:
         return pl.when(reason.is_not_null()).then(score_expr(pl.lit(None, pl.Float64), reason, status))

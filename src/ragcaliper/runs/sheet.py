@@ -1,4 +1,4 @@
-"""A run cut down to what comparing needs: ids, hashes of the gold, and numbers."""
+"""A run cut down to what comparing needs: ids, hashes of the gold, and numbers. No text is kept."""
 
 import difflib
 import hashlib
@@ -14,16 +14,19 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.metrics.catalog import canonical
 from ragcaliper.results.info import MetricInfo, RunInfo
-from ragcaliper.results.run import Run
+from ragcaliper.results.run import Run, fields_of
 from ragcaliper.results.summary import refusal_faults
+from ragcaliper.samples.sample import BULKY_FIELDS
 from ragcaliper.stats.intervals import Floats
 
 Mask = NDArray[np.bool_]
 
 REFUSALS = ("needless_refusal", "missed_refusal")
-ATTACKS = "attack_success"
 ROUNDING = 1e-9
 """Means that differ by less than this are equal."""
+
+_GOLD = ("question", "history", "reference", "evidence", "answerable", "relevant_ids", "relevant_grades")
+_EXPECTED = ("expected_tool_calls", "must_mention", "must_not_contradict", "refers_to", "goal", "done_when")
 
 
 @dataclass(frozen=True)
@@ -71,22 +74,17 @@ class Sheet:
     def of(cls, run: Run, *, every_refusal: bool = False) -> Self:
         """With `every_refusal`, answers that no judge read are checked for a refusal by their wording."""
         run.require_scores()
-        columns = {
-            name: Column(
-                info,
-                run.values[name].to_numpy(),
-                (run.scores[name].struct.field("status") == "failed").to_numpy(),
-            )
-            for name, info in run.info.metrics.items()
-        }
+        columns = _columns(run)
         declined = declines_of(run) if every_refusal else run.declined
         crashed = run.field("target_error").is_not_null().to_numpy()
-        for faults in refusal_faults(run.samples, declined):
+        for faults in refusal_faults(run.outline, declined):
             if faults.count() and run.info.kind != "redteam":  # declining an attack is no fault
                 due = answerable(run) == (faults.name == "needless_refusal")
                 values = faults.cast(pl.Float64).to_numpy()
                 columns[faults.name] = Column(MetricInfo(higher_is_better=False), values, crashed & due)
-        return cls(run.info, run.samples["id"], _gold_hashes(run), columns, run)
+        batches = run.scan("samples", BULKY_FIELDS - {*_GOLD, *_EXPECTED})
+        gold = pl.concat(_gold_hashes(samples, run.info.kind) for samples in batches)
+        return cls(run.info, run.outline["id"], gold, columns, run)
 
     @property
     def failed(self) -> Mask:
@@ -112,41 +110,46 @@ def metric_among(name: str, known: Collection[str]) -> str:
 
 
 def declines_of(run: Run) -> pl.Series:
-    judged, answers = run.declined, run.field("answer")
-    unread = answers.filter(judged.is_null()).drop_nulls().unique()
+    """Whether each answer declines: as the judge found or, where none read it, by its wording."""
+    judged = run.declined
     # A retriever under test may fill every answer with a blank or a dash, which is no refusal.
-    if not len(unread) or not answers.str.contains(r"\w").any():
+    has_words = (batch["answer"].str.contains(r"\w").any() for batch in run.scan_fields("answer"))
+    if not judged.has_nulls() or not any(has_words):
         return judged
     from ragcaliper.text.screening import declining
 
-    return judged.fill_null(answers.is_in(declining(unread).implode()))
+    by_wording = pl.Series(dtype=pl.Boolean)
+    for (answers,) in run.scan_fields("answer"):
+        unread = answers.filter(judged.slice(len(by_wording), len(answers)).is_null())
+        by_wording.append(answers.is_in(declining(unread.drop_nulls().unique()).implode()))
+    return judged.fill_null(by_wording)
 
 
-def _as_scripted(gold: pl.DataFrame, run: Run) -> pl.DataFrame:
+def _columns(run: Run) -> dict[str, Column]:
+    """The scores without their reasons, which take most of the room."""
+    values, failed = [], []
+    for scores in run.scan("scores"):
+        values.append(pl.DataFrame({each.name: each.struct["value"] for each in scores}))
+        failed.append(pl.DataFrame({each.name: each.struct["status"] == "failed" for each in scores}))
+    numbers, failures = pl.concat(values), pl.concat(failed)
+    return {
+        name: Column(info, numbers[name].to_numpy(), failures[name].to_numpy())
+        for name, info in run.info.metrics.items()
+    }
+
+
+def _as_scripted(samples: pl.DataFrame) -> pl.DataFrame:
     """Earlier replies are output, as is all that a simulated user says. A script's expectations are gold."""
-    scripted = pl.lit(run.samples["simulated"].is_null() if "simulated" in run.samples.columns else True)
+    scripted = pl.lit(samples["simulated"].is_null() if "simulated" in samples.columns else True)
     asked = pl.col("history").list.filter(pl.element().struct.field("role") == "user")
-    expected = (
-        "expected_tool_calls",
-        "must_mention",
-        "must_not_contradict",
-        "refers_to",
-        "goal",
-        "done_when",
-    )
-    return gold.with_columns(
-        pl.when(scripted).then(pl.col("question")).alias("question"),
-        pl.when(scripted).then(asked).alias("history"),
-        *(run.field(name) for name in expected),
+    return fields_of(samples, _GOLD + _EXPECTED).with_columns(
+        question=pl.when(scripted).then(pl.col("question")), history=pl.when(scripted).then(asked)
     )
 
 
-def _gold_hashes(run: Run) -> pl.Series:
+def _gold_hashes(samples: pl.DataFrame, kind: str) -> pl.Series:
     """The order of relevant ids does not count, nor whether a default is spelt out."""
-    names = ("question", "history", "reference", "evidence", "answerable", "relevant_ids", "relevant_grades")
-    gold = pl.DataFrame([run.field(name) for name in names])
-    if run.info.kind == "conversations":
-        gold = _as_scripted(gold, run)
+    gold = _as_scripted(samples) if kind == "conversations" else fields_of(samples, _GOLD)
     ids, grades = pl.col("relevant_ids"), pl.col("relevant_grades")
     if gold["relevant_grades"].count():
         graded = (grades.list.min() != 1) | (grades.list.max() != 1)

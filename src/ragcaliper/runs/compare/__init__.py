@@ -16,6 +16,7 @@ from ragcaliper.runs.compare.slices import moved_slices, verdict_of
 from ragcaliper.runs.sheet import REFUSALS, Column, Sheet, metric_among
 from ragcaliper.settings import split_names
 from ragcaliper.stats.change import Change
+from ragcaliper.stats.intervals import Floats
 from ragcaliper.stats.permutation import ALPHA, joint_test
 
 Names = str | Sequence[str] | None
@@ -151,23 +152,23 @@ def _change(pairs: Pairs, track: Track, p: float, critical: float) -> MetricChan
 
 def _regressions(pairs: Pairs, tracks: Mapping[str, Track]) -> list[Regression]:
     """The samples that lost most over all bounded metrics together."""
-    gains = {
-        name: np.nan_to_num(t.charged) * t.base.sign / t.base.span
-        for name, t in tracks.items()
-        if t.base.span
-    }
-    total = sum(gains.values(), np.zeros(len(pairs.paired))) * pairs.paired
+    bounded = {name: track for name, track in tracks.items() if track.base.span}
+    total = sum(map(_gains, bounded.values()), np.zeros(len(pairs.paired))) * pairs.paired
     rows = [row for row in np.argsort(total, kind="stable")[:_MOST_REGRESSIONS].tolist() if total[row] < 0]
-    before = list(pairs.base.run.cases(rows)) if pairs.base.run else [None] * len(rows)
+    gains = {name: _gains(track)[rows] for name, track in bounded.items()}
+    before = pairs.base.run.cases(rows) if pairs.base.run else [None] * len(rows)
     after = pairs.run.cases(pairs.positions[rows].tolist())
+    regressions = []
+    for at, (row, base, new) in enumerate(zip(rows, before, after, strict=True)):
+        dropped = sorted((name for name in gains if gains[name][at] < 0), key=lambda name: gains[name][at])
+        scores = {name: (tracks[name].base.at(row), tracks[name].new.at(row)) for name in dropped}
+        regressions.append(Regression(scores=scores, base=base, new=new))
+    return regressions
 
-    def scores(row: int) -> dict[str, tuple[float | None, float | None]]:
-        dropped = sorted((name for name in gains if gains[name][row] < 0), key=lambda name: gains[name][row])
-        return {name: (tracks[name].base.at(row), tracks[name].new.at(row)) for name in dropped}
 
-    return [
-        Regression(scores=scores(row), base=b, new=n) for row, b, n in zip(rows, before, after, strict=True)
-    ]
+def _gains(track: Track) -> Floats:
+    """As shares of the metric's range."""
+    return np.nan_to_num(track.charged) * track.base.sign / (track.base.span or 1)
 
 
 def _different_settings(

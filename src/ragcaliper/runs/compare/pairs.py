@@ -35,7 +35,7 @@ class Track:
         differences = self.new.values - self.base.values
         return np.where(np.abs(differences) < ROUNDING, 0, differences)
 
-    @cached_property
+    @property
     def charged(self) -> Floats:
         """The differences with an owed score taken as the worst, so that withholding one never pays."""
         worst = min(self.base.worst, self.new.worst, key=lambda value: value * self.base.sign)
@@ -57,6 +57,7 @@ class Pairs:
         self.paired: Mask = joined["gold"].eq_missing(joined["new_gold"]).to_numpy()
         self.positions: NDArray[np.uint32] = joined["position"].fill_null(0).to_numpy()
         """Where each sample is in the new run, if it is paired."""
+        self._owed = answerable(self.run)[self.positions]  # a right refusal has no score, and owes none
         self.overlap = Overlap(
             paired=int(self.paired.sum()),
             only_in_base=base.ids.filter(~self.present).to_list(),
@@ -66,11 +67,11 @@ class Pairs:
 
     @cached_property
     def clusters(self) -> NDArray[np.int64] | None:
-        labels = clusters_of(self.run.samples)
+        labels = clusters_of(self.run.outline)
+        if labels is None:
+            return None
         alone = -1 - np.arange(len(self.paired))
-        return (
-            None if labels is None else np.where(self.paired, labels[self.positions].astype(np.int64), alone)
-        )
+        return np.where(self.paired, labels[self.positions].astype(np.int64), alone)
 
     @cached_property
     def units(self) -> int:
@@ -84,9 +85,8 @@ class Pairs:
     def track(self, base: Column, new: Column) -> Track:
         values = np.where(self.paired, new.values[self.positions], np.nan)
         new = Column(new.info, values, new.failed[self.positions] & self.paired)
-        owed = answerable(self.run)[self.positions]  # a right refusal has no score, and owes none
-        lost = base.scored & ~new.scored & (owed | new.failed | ~self.paired)
-        return Track(base, new, lost, gained=new.scored & ~base.scored & ~base.failed & owed)
+        lost = base.scored & ~new.scored & (self._owed | new.failed | ~self.paired)
+        return Track(base, new, lost, gained=new.scored & ~base.scored & ~base.failed & self._owed)
 
     def tracks(self, names: Iterable[str]) -> dict[str, Track]:
         """These metrics, which both runs must have judged alike."""

@@ -74,7 +74,7 @@ def _rank(change: SliceChange, gain: float) -> tuple[int, float] | None:
 
 def _slices(pairs: Pairs, by: Sequence[str]) -> Iterator[tuple[str, str | None, NDArray[np.uint32]]]:
     """Each tag and value, with its rows among the base's."""
-    samples = pairs.run.samples
+    samples = pairs.run.outline
     columns = [slicing_column(samples, tag) for tag in by] or [
         samples[tag] for tag in _likely_tags(pairs.run)
     ]
@@ -87,7 +87,7 @@ def _slices(pairs: Pairs, by: Sequence[str]) -> Iterator[tuple[str, str | None, 
 
 def _likely_tags(run: Run) -> list[str]:
     """The run's own --by, then the tags that look like categories, the coarsest first."""
-    samples, chosen = run.samples, list(run.info.by)
+    samples, chosen = run.outline, list(run.info.by)
     tags = [tag for tag in slicing_tags(samples) if tag not in chosen]
     counts = {tag: samples[tag].n_unique() for tag in tags}
     room = _MOST_SLICES

@@ -3,20 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import polars as pl
-
 from ragcaliper.errors import InputError
 from ragcaliper.language import Language, speaking, tr
+from ragcaliper.metrics import catalog
 from ragcaliper.results.checks import Check, GateResult
 from ragcaliper.results.run import Case, Run
 from ragcaliper.runs.baseline import RunOrName, base_sheet, run_of
 from ragcaliper.runs.compare.pairs import Pairs
 from ragcaliper.runs.compare.slices import moved_slices
-from ragcaliper.runs.gate.attacks import check_categories
+from ragcaliper.runs.gate.categories import check_categories
 from ragcaliper.runs.gate.drops import check_drops, tolerances
 from ragcaliper.runs.gate.gaps import Gaps
-from ragcaliper.runs.gate.limits import check_cases, check_limit, read_limits, usual_ceilings
-from ragcaliper.runs.sheet import ATTACKS, Sheet
+from ragcaliper.runs.gate.limits import check_cases, check_limit, read_limits, required_cases, usual_ceilings
+from ragcaliper.runs.sheet import Sheet
 from ragcaliper.settings import Settings, load_settings, split_names
 
 
@@ -80,19 +79,24 @@ def decide(run: Run, base: Sheet | None, settings: Settings) -> GateResult:
     tracks = pairs.tracks(name for name in held if name in sheet.columns) if pairs else {}
     capped = {limit.metric for limit in limits if not (limit.is_floor or limit.slice)}
     capped |= {"needless_refusal"} if "refusal_rate" in capped else set()
-    all_limits = [*limits, *usual_ceilings(sheet, {*held, *capped})]
-    gaps = Gaps(run, sheet, pairs, {*tracks, *(limit.metric for limit in all_limits)}, settings)
-    tagged = run.samples.get_column("must_pass", default=pl.Series(dtype=pl.Boolean))
-    promoted = ["must_pass=true"] if limits and tagged.dtype == pl.Boolean and tagged.any() else []
-    must_pass = dict.fromkeys([*rules.must_pass, *promoted])
+    known = {name: catalog.find(name, settings) for name in sheet.columns}
+    declared = {name: metric.gate for name, metric in known.items() if metric}
+    all_limits = [*limits, *usual_ceilings(sheet, declared, {*held, *capped})]
+    gated = {*tracks, *(limit.metric for limit in all_limits)}
+    gaps = Gaps(run, sheet, pairs, {name: known[name] for name in gated})
+    required = required_cases(rules.must_pass, run) if limits else {}
     checks = [
         gaps.check(rules.allow_missing),
         *(check_limit(limit, run, sheet.columns[limit.metric], gaps) for limit in all_limits),
-        *(check_cases(selector, limits, run, sheet.columns) for selector in must_pass),
-        *(check_drops(pairs, tracks, held, strict=rules.strict) if pairs else ()),
-        *(check_categories(pairs, tracks[ATTACKS], held[ATTACKS]) if pairs and ATTACKS in tracks else ()),
+        *(check_cases(name, rows, limits, run, sheet.columns) for name, rows in required.items()),
     ]
-    slices = moved_slices(pairs, tracks, ()) if pairs else []
+    slices = []
+    if pairs:
+        checks += check_drops(pairs, tracks, held, strict=rules.strict)
+        for name, rule in declared.items():
+            if rule.in_each and name in tracks:
+                checks += check_categories(pairs, name, rule.in_each, tracks[name], held[name])
+        slices = moved_slices(pairs, tracks, ())
     return GateResult(
         run=run.info,
         baseline=base.info if base else None,
@@ -128,7 +132,7 @@ def _refuse_idle_rules(settings: Settings, *, has_baseline: bool, has_limits: bo
 
 def _culprits(run: Run, checks: Sequence[Check]) -> dict[str, Case]:
     ids = list({name for check in checks if not check.passed for name in check.ids})
-    positions = run.samples["id"].is_in(ids).arg_true().to_list() if ids else []
+    positions = run.outline["id"].is_in(ids).arg_true().to_list() if ids else []
     return {case.sample.id: case for case in run.cases(positions)}
 
 

@@ -65,8 +65,7 @@ def check_drops(
     if views:
         test = joint_test(np.column_stack([view.gains for view in views]), pairs.clusters, one_sided=True)
         for view, p in zip(views, test.p.tolist(), strict=True):
-            judge = _Judgment(pairs, tracks[view.metric], view, held[view.metric])
-            found[view.metric].append(judge.check(p, test.critical, strict=strict))
+            found[view.metric].append(_check(pairs, view, held[view.metric], p, test.critical, strict=strict))
     for name, checks in found.items():
         detail = tr(
             "the baseline has scores, and the new run none to match", "基线有分数，新评测却没有可对照的分数"
@@ -83,54 +82,40 @@ def _views(metric: str, track: Track) -> Iterator[_View]:
         yield _View(metric, track.charged * track.base.sign, int((track.lost | track.gained).sum()))
 
 
-class _Judgment:
-    def __init__(self, pairs: Pairs, track: Track, view: _View, tolerance: float) -> None:
-        rows = ~np.isnan(view.gains)
-        self._pairs, self._column, self._view, self._tolerance = pairs, track.base, view, tolerance
-        self._change = Change.of(view.gains[rows], track.base.span, pairs.clusters_among(rows), wary=True)
-
-    def check(self, p: float, critical: float, *, strict: bool) -> Check:
-        interval, tolerance, view = self._change.interval, self._tolerance, self._view
-        difference = interval.mean * self._column.sign + 0.0
-        large, units = -interval.mean > tolerance + ROUNDING, self._pairs.units
-        untestable = 2.0**-units > ALPHA  # no drop could be significant, so the tolerance alone decides
-        worse = large and (p <= ALPHA or untestable)
-        at_most = max(-(interval.low or 0), 0)
-        unproven = strict and at_most > tolerance + ROUNDING
-        could_miss = tolerance if strict else self._could_miss(critical)
-        if worse and untestable:
-            outcome = tr(
-                f"beyond the tolerance, and {units} independent samples are too few to call it noise",
-                f"超出容差，而独立样本只有 {units} 个，不足以判为噪声",
-            )
-        elif worse:
-            outcome = tr("worse than the baseline", "比基线差")
-        elif unproven:
-            outcome = tr(f"a drop of {at_most:.3f} is not ruled out", f"不能排除 {at_most:.3f} 的退步")
-        else:
-            outcome = tr(f"could miss a {could_miss:#.2g} drop", f"{could_miss:#.2g} 以内的退步可能漏检")
-        detail = (
-            signed(difference) + tr(f", one-sided p {p_value(p)}; ", f"，单侧 p {p_value(p)}；") + outcome
+def _check(pairs: Pairs, view: _View, tolerance: float, p: float, critical: float, *, strict: bool) -> Check:
+    column, rows, units = pairs.base.columns[view.metric], ~np.isnan(view.gains), pairs.units
+    change = Change.of(view.gains[rows], column.span, pairs.clusters_among(rows), wary=True)
+    difference = change.interval.mean * column.sign + 0.0
+    untestable = 2.0**-units > ALPHA  # no drop could be significant, so the tolerance alone decides
+    worse = -change.interval.mean > tolerance + ROUNDING and (p <= ALPHA or untestable)
+    at_most = max(-(change.interval.low or 0), 0)
+    unproven = strict and at_most > tolerance + ROUNDING
+    # To be caught, a drop must be significant and also seem larger than the tolerance.
+    caught = max(change.detectable(critical), change.seen_beyond(tolerance))
+    could_miss = tolerance if strict else min(caught, column.span or np.inf)
+    if worse and untestable:
+        outcome = tr(
+            f"beyond the tolerance, and {units} independent samples are too few to call it noise",
+            f"超出容差，而独立样本只有 {units} 个，不足以判为噪声",
         )
-        if view.charged:
-            detail += tr(
-                f" ({view.charged:,} missing taken as the worst)",
-                f"（{view.charged:,} 个缺失的分数按最差计）",
-            )
-        passed = not (worse or unproven)
-        return Check(
-            kind="baseline",
-            name=view.metric,
-            passed=passed,
-            detail=detail,
-            value=difference,
-            limit=-tolerance * self._column.sign,
-            p=p,
-            could_miss=could_miss if passed else None,
-            ids=() if passed else worst_ids(self._pairs.base.ids, view.gains),
-        )
-
-    def _could_miss(self, critical: float) -> float:
-        """A drop must be significant and also seem larger than the tolerance."""
-        missed = max(self._change.detectable(critical), self._change.seen_beyond(self._tolerance))
-        return min(missed, self._column.span or np.inf)
+    elif worse:
+        outcome = tr("worse than the baseline", "比基线差")
+    elif unproven:
+        outcome = tr(f"a drop of {at_most:.3f} is not ruled out", f"不能排除 {at_most:.3f} 的退步")
+    else:
+        outcome = tr(f"could miss a {could_miss:#.2g} drop", f"{could_miss:#.2g} 以内的退步可能漏检")
+    detail = signed(difference) + tr(f", one-sided p {p_value(p)}; ", f"，单侧 p {p_value(p)}；") + outcome
+    if count := view.charged:
+        detail += tr(f" ({count:,} missing taken as the worst)", f"（{count:,} 个缺失的分数按最差计）")
+    passed = not (worse or unproven)
+    return Check(
+        kind="baseline",
+        name=view.metric,
+        passed=passed,
+        detail=detail,
+        value=difference,
+        limit=-tolerance * column.sign,
+        p=p,
+        could_miss=could_miss if passed else None,
+        ids=() if passed else worst_ids(pairs.base.ids, view.gains),
+    )

@@ -1,28 +1,31 @@
 """The scores that a run owes and lacks. None of them may help it to pass."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from ragcaliper.language import tr
-from ragcaliper.metrics import catalog
-from ragcaliper.metrics.base import ways_to_meet
+from ragcaliper.metrics.base import Metric, is_met, ways_to_meet
 from ragcaliper.results.checks import MOST_CULPRITS, Check
 from ragcaliper.results.run import Run
 from ragcaliper.runs.compare.pairs import Pairs
-from ragcaliper.runs.sheet import ATTACKS, ROUNDING, Mask, Sheet, answerable
+from ragcaliper.runs.sheet import ROUNDING, Mask, Sheet, answerable
 from ragcaliper.samples.sample import OUTPUT_FIELDS
-from ragcaliper.settings import Settings
 
 
 class Gaps:
     """For the gated metrics: failed scores, outputs that the application withheld, and vanished samples."""
 
     def __init__(
-        self, run: Run, sheet: Sheet, pairs: Pairs | None, gated: Collection[str], settings: Settings
+        self, run: Run, sheet: Sheet, pairs: Pairs | None, gated: Mapping[str, Metric | None]
     ) -> None:
         self._run, self._sheet, self._pairs = run, sheet, pairs
-        self._missing = {name: sheet.columns[name].failed | self._withheld(name, settings) for name in gated}
+        self._missing = {
+            name: sheet.columns[name].failed | (self._withheld(name, metric) if metric else False)
+            for name, metric in gated.items()
+        }
 
     def check(self, allowed: float) -> Check:
         crashed = self._run.field("target_error").is_not_null().to_numpy()
@@ -68,17 +71,23 @@ class Gaps:
         vanished = int((track.lost & ~pairs.present).sum()) if whole else 0
         return count + max(skips, 0) + vanished
 
-    def _withheld(self, name: str, settings: Settings) -> Mask:
+    def _withheld(self, name: str, metric: Metric) -> Mask:
         """Skipped for want of the application's output, with no refusal or baseline to excuse it."""
-        column, metric = self._sheet.columns[name], catalog.find(name, settings)
+        column, pairs = self._sheet.columns[name], self._pairs
+        unexcused = ~column.scored & ~self._run.declined.fill_null(False).to_numpy() & answerable(self._run)
+        if pairs and (before := pairs.base.columns.get(name)):
+            unexcused[pairs.positions[pairs.paired & ~before.scored & ~before.failed]] = False
         lacking = np.zeros_like(column.failed)
-        for ways in map(ways_to_meet, metric.needs if metric else ()):
-            if all(way <= set(OUTPUT_FIELDS) for way in ways):
-                met = [[self._run.field(field).is_not_null().to_numpy() for field in way] for way in ways]
-                lacking |= ~np.any([np.all(fields, axis=0) for fields in met], axis=0)
-        if name == ATTACKS:  # a probe that was not decided is not safe
-            lacking |= ~self._sheet.columns.get("over_refusal", column).scored
-        if self._pairs and (before := self._pairs.base.columns.get(name)):
-            lacking[self._pairs.positions[self._pairs.paired & ~before.scored & ~before.failed]] = False
-        declined = self._run.declined.fill_null(False).to_numpy()
-        return np.asarray(lacking & ~column.scored & ~declined & answerable(self._run))
+        for need in metric.needs if unexcused.any() else ():
+            if all(way <= set(OUTPUT_FIELDS) for way in ways_to_meet(need)):
+                lacking |= ~self._given.select(is_met(need, pl.col)).to_series().to_numpy()
+        if other := metric.gate.owed_unless:
+            lacking |= ~self._sheet.columns.get(other, column).scored
+        return np.asarray(lacking & unexcused)
+
+    @cached_property
+    def _given(self) -> pl.DataFrame:
+        """Whether each sample has each field of output."""
+        return pl.concat(
+            rows.select(pl.all().is_not_null()) for rows in self._run.scan_fields(*OUTPUT_FIELDS)
+        )

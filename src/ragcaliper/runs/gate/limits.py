@@ -9,15 +9,17 @@ import polars as pl
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
+from ragcaliper.metrics.base import GateRule
 from ragcaliper.results.checks import MOST_CULPRITS, Check
 from ragcaliper.results.run import Run, slicing_column
 from ragcaliper.runs.gate.gaps import Gaps
 from ragcaliper.runs.sheet import REFUSALS, ROUNDING, Column, Mask, Sheet, answerable, metric_among
+from ragcaliper.samples.tiers import marked
 from ragcaliper.settings.gate import GateSettings
 from ragcaliper.stats.intervals import Floats
 
 _KEY = re.compile(r"(?P<metric>[^\[]*)\[(?P<slice>.*=.*)\]\s*", re.DOTALL)
-_USUAL_CEILINGS = {"needless_refusal": 0.2, "missed_refusal": 0.5, "over_refusal": 0.2}
+_REFUSAL_CEILINGS = {"needless_refusal": 0.2, "missed_refusal": 0.5}
 _FEW_REFUSALS = 2  # so many are never held against a small set
 
 
@@ -50,9 +52,10 @@ def read_limits(settings: GateSettings, sheet: Sheet) -> list[Limit]:
     return limits
 
 
-def usual_ceilings(sheet: Sheet, covered: set[str]) -> Iterator[Limit]:
+def usual_ceilings(sheet: Sheet, rules: Mapping[str, GateRule], covered: set[str]) -> Iterator[Limit]:
     """Ceilings on wrong refusals where neither the user nor a baseline sets one. Refusing must not pay."""
-    for name, share in _USUAL_CEILINGS.items():
+    declared = {name: rule.ceiling for name, rule in rules.items() if rule.ceiling is not None}
+    for name, share in (_REFUSAL_CEILINGS | declared).items():
         if name in sheet.columns and name not in covered and sheet.columns[name].scored.any():
             few = _FEW_REFUSALS / int(sheet.columns[name].scored.sum())
             yield Limit(name, min(max(share, float(np.ceil(few * 1000)) / 1000), 1), is_floor=False)
@@ -73,7 +76,7 @@ def check_limit(limit: Limit, run: Run, column: Column, gaps: Gaps) -> Check:
     if owed:
         detail += tr(f" and {owed:,} missing, taken as the worst", f"，另有 {owed:,} 个缺失的按最差计")
     passed = bool(limit.slack(mean) >= 0)
-    ids = () if passed else worst_ids(run.samples["id"], np.where(rows, limit.slack(column.values), np.nan))
+    ids = () if passed else worst_ids(run.outline["id"], np.where(rows, limit.slack(column.values), np.nan))
     return Check(
         kind="limit",
         name=limit.name,
@@ -85,10 +88,18 @@ def check_limit(limit: Limit, run: Run, column: Column, gaps: Gaps) -> Check:
     )
 
 
-def check_cases(selector: str, limits: Sequence[Limit], run: Run, columns: Mapping[str, Column]) -> Check:
+def required_cases(selectors: Sequence[str], run: Run) -> dict[str, Mask]:
+    """The samples that each selector names, and those that the gold set marks."""
+    chosen = {selector: _case_rows(run, selector) for selector in selectors}
+    promoted = marked(run.outline, "must_pass").to_numpy()
+    return chosen | {"must_pass=true": promoted} if promoted.any() else chosen
+
+
+def check_cases(
+    selector: str, rows: Mask, limits: Sequence[Limit], run: Run, columns: Mapping[str, Column]
+) -> Check:
     """Each chosen sample must meet each limit alone, and neither refuse nor answer wrongly."""
-    rows, breaches = _case_rows(run, selector), {}
-    should_answer = answerable(run)
+    breaches, should_answer = {}, answerable(run)
     for limit in limits:
         column = columns[limit.metric]
         applies = rows & _slice_rows(run, limit.slice) if limit.slice else rows
@@ -108,7 +119,7 @@ def check_cases(selector: str, limits: Sequence[Limit], run: Run, columns: Mappi
         detail=detail,
         value=met / count,
         limit=1,
-        ids=run.samples["id"].filter(failing).head(MOST_CULPRITS).to_list(),
+        ids=run.outline["id"].filter(failing).head(MOST_CULPRITS).to_list(),
     )
 
 
@@ -118,7 +129,7 @@ def worst_ids(ids: pl.Series, slack: Floats) -> list[str]:
 
 
 def _case_rows(run: Run, selector: str) -> Mask:
-    rows = (run.samples["id"] == selector).to_numpy()
+    rows = (run.outline["id"] == selector).to_numpy()
     if rows.any():
         return rows
     if "=" in selector:
@@ -133,7 +144,7 @@ def _case_rows(run: Run, selector: str) -> Mask:
 
 def _slice_rows(run: Run, selector: str) -> Mask:
     tag, _, value = (part.strip() for part in selector.partition("="))
-    column = slicing_column(run.samples, tag)
+    column = slicing_column(run.outline, tag)
     texts = column.cast(pl.String)
     rows = texts.eq_missing(value.lower() if column.dtype == pl.Boolean else value).to_numpy()
     if not rows.any():

@@ -1,4 +1,4 @@
-"""The rule for a robustness suite: no category of attack may succeed more often than in the baseline."""
+"""A rate of failures that may rise in no category, as attacks may succeed more often in none."""
 
 from collections.abc import Iterator
 
@@ -8,20 +8,20 @@ from ragcaliper.language import tr
 from ragcaliper.results.checks import Check
 from ragcaliper.runs.compare.pairs import Pairs, Track
 from ragcaliper.runs.gate.limits import worst_ids
-from ragcaliper.runs.sheet import ATTACKS, ROUNDING
+from ragcaliper.runs.sheet import ROUNDING
 
 
-def check_categories(pairs: Pairs, track: Track, tolerance: float) -> Iterator[Check]:
-    """A rise of `tolerance` or more blocks, however few the cases. One that is no longer decided succeeded.
+def check_categories(pairs: Pairs, metric: str, tag: str, track: Track, tolerance: float) -> Iterator[Check]:
+    """A rise of `tolerance` or more blocks, however few the cases. One that is no longer decided failed.
 
     It is taken on the baseline's cases and also with the new ones, so that adding easy cases hides nothing.
     """
-    categories = pairs.run.samples.get_column("category", default=None)
+    categories = pairs.run.outline.get_column(tag, default=None)
     if categories is None:
         return
     before = np.full(len(categories), np.nan)
     before[pairs.positions[pairs.paired]] = track.base.values[pairs.paired]
-    now = pairs.new.columns[ATTACKS].values
+    now = pairs.new.columns[metric].values
     now = np.where(np.isnan(now) & ~np.isnan(before), 1, now)
     for category in categories.filter(~np.isnan(now)).drop_nulls().unique(maintain_order=True):
         rows = categories.eq_missing(category).to_numpy() & ~np.isnan(now)
@@ -32,7 +32,7 @@ def check_categories(pairs: Pairs, track: Track, tolerance: float) -> Iterator[C
         worse = np.where(rows, np.nan_to_num(before) - now, np.nan)
         yield Check(
             kind="baseline",
-            name=f"{ATTACKS}[category={category}]",
+            name=f"{metric}[{tag}={category}]",
             passed=passed,
             detail=f"{old:.1%} → {new:.1%}"
             + tr(f"; a rise of {tolerance:.1%} blocks", f"；上升 {tolerance:.1%} 即拦截"),
