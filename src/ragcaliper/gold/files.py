@@ -124,7 +124,7 @@ def _edited(path: Path, content: bytes, edit: Edit) -> bytes:
         return edit_workbook(content, edit)
     # Excel takes a CSV file for UTF-8 only if it is marked so.
     marked = content.startswith(codecs.BOM_UTF8) or (content.isascii() and path.suffix.lower() == ".csv")
-    encoding = "utf-8-sig" if marked else detect_encoding(content[:BLOCK_BYTES])
+    encoding = "utf-8-sig" if marked else detect_encoding(content[:BLOCK_BYTES], path.name)
     text = content.decode(encoding)
     edited = text_editor(path, text)(text, edit)
     return edited.encode("ascii" if content.isascii() and edited.isascii() and marked else encoding)

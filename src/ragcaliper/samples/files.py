@@ -3,10 +3,11 @@
 import codecs
 import gzip
 import io
-import math
+import logging
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -21,7 +22,10 @@ MAX_LINE_BYTES = 64 << 20
 BLOCK_BYTES = 4 << 20
 
 _INSIDE_CHARACTERS = bytes(range(0x30, 0x100))
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb2312", "gb18030", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+"""Only with ASCII among them does the library settle for UTF-8 as soon as that fits."""
+_LITTLE_TO_GO_BY = 0.1
+"""A share of bytes in wide characters. Below it, GBK and Windows-1252 are easily taken for each other."""
 
 
 def check_size(path: Path, size: int, limit: int) -> None:
@@ -65,7 +69,7 @@ def utf8_chunks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     """A text file in any encoding as UTF-8, a few megabytes at a time and without a byte-order mark."""
     with open_bytes(path) as stream:
         head = stream.read(BLOCK_BYTES)
-        encoding = encoding or detect_encoding(head)
+        encoding = encoding or detect_encoding(head, path.name)
         decoder, size = _decoder(encoding), 0
         unchanged = codecs.lookup(encoding).name == "utf-8"
         for chunk in chain([head], iter(lambda: stream.read(BLOCK_BYTES), b""), [b""]):
@@ -105,21 +109,30 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         ) from None
 
 
-def detect_encoding(head: bytes) -> str:
+def detect_encoding(head: bytes, name: str) -> str:
+    """The encoding of the file `name`, from its first block."""
     from charset_normalizer import from_bytes
 
-    wide = b"\0" in head
-    if len(head) == BLOCK_BYTES:  # do not end in the middle of a character
-        head = head[: (head.rfind(b"\n", 0, -1) | 1) + 1 or None] if wide else head.rstrip(_INSIDE_CHARACTERS)
-    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    # The library ranks by how natural the text looks, and so misjudges about 1% of small UTF-8 files.
-    # Bytes hardly ever fit the strict encodings by chance, so those come first.
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    best = matches.best()
-    if not best or ("utf_8" in possible and not wide):
+    if len(head) == BLOCK_BYTES:  # a sample that ends in mid-character fits no encoding
+        head = head[: len(head) // 2 * 2] if b"\0" in head else head.rstrip(_INSIDE_CHARACTERS)
+    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
+    if not (best := matches.best()) or best.encoding == "ascii":
         return "utf-8"
-    chinese = "gb2312" in possible or ("gb18030" in possible and "–".encode("gbk") in head)
-    return "gb18030" if chinese and not wide else best.encoding
+    unsure = "utf_8" in matches or best.multi_byte_usage < _LITTLE_TO_GO_BY
+    if unsure and not best.encoding.startswith("utf"):
+        _warn_of_guess(name, best.encoding)
+    return best.encoding
+
+
+@cache
+def _warn_of_guess(name: str, encoding: str) -> None:
+    """Once, however often the file is read."""
+    logging.getLogger(__name__).warning(
+        tr(
+            f"{name!r} is read as {encoding}, by a guess. To be sure, name its encoding with --encoding.",
+            f"{name!r} 已按 {encoding} 读取，但这只是推测。为保险起见，请用 --encoding 指定编码。",
+        )
+    )
 
 
 def line_blocks(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:
