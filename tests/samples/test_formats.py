@@ -107,6 +107,7 @@ FILES = {
     "semicolons.csv": delimited(delimiter=";").replace("0.75", "0,75"),
     "hint.csv": "sep=|\n" + delimited(delimiter="|"),
     "all-quoted.csv": delimited(quoting=csv.QUOTE_ALL),
+    "fenced.csv": f"Here it is:\n\n```csv\n{delimited()}```\n",
     "titles.csv": delimited(TITLES + CELLS),
     "blank-rows.csv": delimited([CELLS[0], [], CELLS[1], [""] * 10, [" "], CELLS[2], []]),
     "blank-columns.csv": delimited([["", *row, "", ""] for row in CELLS]),
@@ -192,6 +193,11 @@ def test_a_single_column_keeps_its_commas(save):
     assert samples["question"].to_list() == ["Well, when?", "Where; and how?"]
 
 
+def test_a_fence_is_no_row_and_stays_inside_a_cell(save):
+    samples = read_samples(save("pasted.csv", '```\nquestion\n"Is\n```\na fence?"\n```\n')).samples
+    assert samples["question"].to_list() == ["Is\n```\na fence?"]
+
+
 def test_spaces_after_commas_go_by_the_header(save):
     assert read_table(save("typed.csv", 'a, b\n1, "x, y"\n')).frame.rows() == [("1", "x, y")]
     assert read_table(save("saved.csv", "a,b\n1, x\n")).frame.rows() == [("1", " x")]
@@ -229,6 +235,22 @@ def test_a_table_without_known_names_is_found_under_its_title(save):
 )
 def test_encodings_of_short_files(save, text, encoding):
     assert files.read_text(save("short.txt", f"question\n{text}\n".encode(encoding))) == f"question\n{text}\n"
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("it’s", "cp1252"), ("São", "cp1252"), ("北京", "gbk")])
+def test_a_guess_from_a_character_or_two_is_named_once(save, caplog, word, encoding):
+    path = save(f"{word}.csv", f"question\nWhere is the depot that serves {word}?\n".encode(encoding))
+    read_samples(path), read_samples(path)
+    [warning] = caplog.messages
+    assert f"'{word}.csv' is read as" in warning
+    assert word in read_samples(path, encoding=encoding).samples["question"][0]
+
+
+def test_utf8_and_a_file_full_of_chinese_are_no_guess(save, caplog):
+    text = "问题,回答\n仓库几点开门？,仓库每天早上七点开门。\n"
+    for encoding in ("utf-8", "gbk"):
+        assert files.read_text(save(f"sure-{encoding}.csv", text.encode(encoding))) == text
+    assert not caplog.messages
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])

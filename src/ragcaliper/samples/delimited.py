@@ -39,7 +39,8 @@ def read_delimited(path: Path, encoding: str | None, expects: Expects, size: flo
     spaced = separator != "\t" and f"{separator} " in head[reader.line_num - 1]  # typed as `a, b, c`
     body = _Body(str(path), separator, len(header), reader.line_num + 1, spaced)
     for grid in gathered(body.read(chain([first[sum(lengths[: reader.line_num]) :]], blocks)), size):
-        yield replace(under_header(grid, header), warnings=body.warnings(grid.numbers))
+        table = under_header(grid, header)
+        yield replace(table, warnings=body.warnings(table.numbers))
 
 
 def _lines(blocks: Iterable[bytes]) -> Iterator[str]:

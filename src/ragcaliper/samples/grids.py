@@ -14,6 +14,8 @@ Row = Sequence[str | None]
 
 HEAD_ROWS = 40
 """The header is looked for in this many rows."""
+_FENCE = r"^\s*(```+|~~~+)\w*\s*$"
+"""What stands around a table that was copied from Markdown."""
 
 
 def filled(row: Row) -> list[str]:
@@ -40,7 +42,7 @@ def header_index(rows: Sequence[Row], expects: Expects) -> int:
 
 
 def under_header(grid: Table, header: Row) -> Table:
-    """Name the columns, and drop blank rows, repeats of the header and blank columns without a name."""
+    """Name the columns. Drop blank ones without a name, blank rows, fences and repeats of the header."""
     check_width(grid.source, len(filled(header)))
     cells = grid.frame.select(pl.when(pl.all().str.contains(r"\S")).then(pl.all()).name.keep())
     columns: dict[str, pl.Series] = {}
@@ -55,7 +57,9 @@ def under_header(grid: Table, header: Row) -> Table:
     repeat = pl.all_horizontal(
         pl.col(c).eq_missing(h) for c, h in zip(cells.columns, header, strict=True) if h
     )
-    keep = cells.select(pl.any_horizontal(pl.all().is_not_null()) & ~repeat).to_series()
+    count = pl.sum_horizontal(pl.all().is_not_null())
+    fence = (count == 1) & pl.first().str.contains(_FENCE).fill_null(False)
+    keep = cells.select((count > 0) & ~fence & ~repeat).to_series()
     return replace(grid, frame=frame).filter(keep)
 
 
