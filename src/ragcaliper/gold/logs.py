@@ -2,14 +2,16 @@
 
 import os
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from ragcaliper.errors import InputError
-from ragcaliper.gold.questions import Question, near
+from ragcaliper.gold.questions import Question
 from ragcaliper.language import tr
 from ragcaliper.results.run import Run
 from ragcaliper.samples.aliases import ALIASES
@@ -25,7 +27,10 @@ from ragcaliper.text import sentences
 
 _ASKING = ("question", *ALIASES["question"].split(), "提问", "instruction", "prompt", "anchor")
 _CHATS = ("messages", "conversations", "conversation")
-_ALIKE = 0.7
+_ALIKE, _WORTH_A_LOOK = 0.7, 0.4
+"""Shares of two questions' words that both have."""
+_MOST_HOLDERS, _EXAMINED = 100, 8
+"""These keep the work linear."""
 _SEVERAL_SENTENCES = re.compile(r"(?:[?？。\n]|\. )\s*\w")
 
 
@@ -87,20 +92,28 @@ def _asked(cell: Any) -> Iterator[str]:
 
 
 def groups_of(questions: pl.Series) -> list[list[int]]:
-    """The positions of like questions, the largest group first, and in each its commonest wording first."""
+    """The positions of like questions, the largest group first, and in each its commonest wording first.
+
+    A question is compared with a group's first, so that no chain of small steps joins unlike ones.
+    """
     wordings = questions.to_frame("text").with_row_index().group_by("text", maintain_order=True).agg("index")
     wordings = wordings.sort(pl.col("index").list.len(), descending=True, maintain_order=True)
     texts = [Question(text) for text in wordings["text"]]
-    leaders: list[int] = []
-    by_terms: dict[object, int] = {}
-    for at, lead in enumerate(near(texts, texts, 8)):
-        key = (texts[at].terms or texts[at].letters, texts[at].asks_for)
-        if key not in by_terms:
-            by_terms[key] = _leader(texts, at, [leaders[other] for other in lead if other < at])
-        leaders.append(by_terms[key])
-    groups: dict[int, list[int]] = {}
-    for leader, rows in zip(leaders, wordings["index"].to_list(), strict=True):
-        groups.setdefault(leader, []).extend(rows)
+    frequency = Counter(chain.from_iterable(each.terms for each in texts))
+    leaders: dict[str, list[Question]] = defaultdict(list)
+    settled: dict[object, Question] = {}
+    groups: dict[Question, list[int]] = defaultdict(list)
+    for question, rows in zip(texts, wordings["index"].to_list(), strict=True):
+        key = (question.terms or question.letters, question.asks_for)
+        if key not in settled:
+            # Like questions share most of their terms, and so one of the rarer half.
+            terms = sorted(question.terms, key=lambda term: (frequency[term], term))
+            telling = [leaders[term] for term in terms[: len(terms) // 2 + 1]]
+            settled[key] = _leader(question, telling)
+            if settled[key] is question:
+                for holders in telling:
+                    holders.append(question)
+        groups[settled[key]] += rows
     return sorted(groups.values(), key=len, reverse=True)
 
 
@@ -110,6 +123,12 @@ def are_alike(one: Question, other: Question) -> bool:
     return one.letters == other.letters or (not clash and bool(one.words) and one.overlap(other) >= _ALIKE)
 
 
-def _leader(texts: Sequence[Question], at: int, leaders: Sequence[int]) -> int:
-    """A question is compared with a group's first, so that no chain of small steps joins unlike ones."""
-    return next((each for each in dict.fromkeys(leaders) if are_alike(texts[at], texts[each])), at)
+def _leader(question: Question, telling: Sequence[list[Question]]) -> Question:
+    """The first like one among the leaders that share its telling terms, or else the question itself."""
+    shared = Counter(chain.from_iterable(holders[:_MOST_HOLDERS] for holders in telling))
+    for other, _ in shared.most_common(_EXAMINED):
+        # Typos and words that are divided otherwise count too, but that takes far longer to see.
+        plain_share = 2 * len(question.terms & other.terms) / (len(question.terms) + len(other.terms))
+        if plain_share >= _WORTH_A_LOOK and are_alike(question, other):
+            return other
+    return question
