@@ -1,9 +1,11 @@
 """Reading a gold file, and changing it: atomically, in its own format, and no more than needed."""
 
 import codecs
-import hashlib
+import os
+import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -76,10 +78,24 @@ def case_id(case: Row) -> str:
     return sample.id or str(with_ids(frame_of([sample]).drop("id"))["id"][0])
 
 
-def _lock(path: Path) -> FileLock:
-    """Kept out of the user's repository."""
-    name = hashlib.sha256(bytes(path.resolve()) + bytes(Path.home())).hexdigest()[:16]
-    return FileLock(Path(tempfile.gettempdir()) / f"ragcaliper-{name}.lock")
+@contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    """One writer at a time, whatever its user. The folder is locked, so no file is left behind."""
+    folder = path.resolve().parent
+    with ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if sys.platform == "win32":  # it cannot lock a folder, but removes the lock file
+                held.enter_context(FileLock(folder / f".{path.resolve().name}.lock"))
+            else:
+                import fcntl
+
+                held.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+                fcntl.flock(handle, fcntl.LOCK_EX)
+        except OSError as error:
+            cause = error.strerror
+            raise InputError(tr(f"Cannot write {path}: {cause}", f"无法写入 {path}：{cause}")) from None
+        yield
 
 
 def _rewrite(
