@@ -145,7 +145,7 @@ def main(count=1_000_000):
                         traffic.page, Filter(since=since, **where), sort=sort
                     )
         reads["last page"] = partial(traffic.page, offset=9_950)
-        reads["/metrics"] = lambda: [list(source(store)) for source in exposition.SOURCES]
+        reads["/metrics"] = partial(exposition.collect, settings, store)
         reads["alert rules"] = partial(check_quality, Watch(settings, store))
         first, seconds = ({name: timed(read) for name, read in reads.items()} for _ in range(2))
     print(f"The first round, which may read the disk: at most {max(first.values()) * 1000:.0f} ms.")

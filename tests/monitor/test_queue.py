@@ -176,3 +176,18 @@ def test_one_process_takes_each_turn(database, bench):
         for _ in range(2):
             assert sum(pool.map(lambda _: Notes(live.store, "job").take_turn("x", 60), range(6))) == 1
             live.clock.ahead += 61
+
+
+def test_a_hook_that_fails_on_a_comment_rejects_that_sample_alone(bench):
+    Path("fussy.py").write_text("def redact(text):\n    return None if text == 'Odd' else text\n")
+    live = bench(redact="fussy.py:redact")
+    receipt = live.take(sample("a", feedback={"comment": "Odd"}), sample("b", feedback="down"))
+    assert (receipt.ids, list(receipt.rejected)) == (["b"], [0])
+    assert [(line.id, line.satisfaction) for line in live.traffic.lines()] == [("b", 0)]
+
+
+def test_feedback_lasts_as_long_as_a_trace_whose_clock_is_not_believed(bench):
+    live = bench()
+    live.take(sample("a", time="2001-01-01T00:00:00", feedback="down"))
+    Queue(live.store).expire(time.time() - 30 * DAY)
+    assert live.traffic.find("a").satisfaction == 0

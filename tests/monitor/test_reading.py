@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 
 from ragcaliper import load_traffic
 from ragcaliper.stats.intervals import interval_from_sums, mean_interval
@@ -45,6 +46,16 @@ def test_filters_sorting_and_paging(live):
     page = live.traffic.page(offset=1, limit=2)
     assert ([line.id for line in page.lines], page.total) == (["c", "b"], 4)
     assert (live.traffic.find("z"), live.traffic.find("\0")) == (None, None)
+
+
+@pytest.mark.parametrize("sort", ["time", "faithfulness"])
+def test_pages_repeat_and_miss_no_trace_where_times_are_equal(database, bench, sort):
+    live, then = bench(), int(time.time()) - 60
+    live.take(*(sample(f"t{at:03}", time=then, segment="ab"[at % 2]) for at in range(120)))
+    if database.startswith("postgresql"):
+        live.store.database.change(sa.text("ANALYZE traces"))  # as it soon does by itself
+    pages = (live.traffic.page(sort=sort, offset=offset, limit=10) for offset in range(0, 120, 10))
+    assert sorted(line.id for page in pages for line in page.lines) == [f"t{at:03}" for at in range(120)]
 
 
 def test_traces_get_the_scores_and_the_summary_that_a_run_gets(live):

@@ -1,6 +1,7 @@
 import gzip
 import json
 import socket
+import time
 
 import pytest
 from google.rpc.status_pb2 import Status
@@ -194,3 +195,10 @@ def test_the_recorder_drops_rather_than_wait_for_a_server_that_hangs(caplog):
         ids = {recorder.record(sample()) for _ in range(1_000)}
         assert (len(ids), recorder.flush(0.01), recorder.dropped > 500) == (1_000, False, True)
     assert caplog.text.count("has dropped") == 1
+
+
+@pytest.mark.parametrize("name", ["time", "timestamp"])
+def test_the_recorder_keeps_a_samples_own_time(server, until, name):
+    recorder, then = Recorder(server.url), int(time.time()) - 3_600
+    trace_id = recorder.record(sample(), **{name: then})
+    assert until(lambda: Traffic(server.store).find(trace_id)).time.timestamp() == then

@@ -3,7 +3,9 @@ from itertools import permutations
 
 import pytest
 
-from tests.monitor.traffic import FERRY, OPENS, documents, rag_spans, span, step
+from ragcaliper.experiments.traffic import traffic_events
+from ragcaliper.monitor import otlp
+from tests.monitor.traffic import FERRY, OPENS, documents, export, rag_spans, span, step
 
 LLM = {
     "llm.input_messages.0.message.role": "user",
@@ -154,3 +156,29 @@ def test_spans_that_are_their_own_ancestors_do_no_harm(bench):
         step("CHAIN", 3, {"input.value": "x"}, parent=2),
     ]
     assert bench().sample_of(rag_spans()[0], *loop).answer == OPENS
+
+
+def test_an_experiments_tags_may_be_plain_attributes_of_any_span_or_of_the_service(bench):
+    live = bench()
+    chosen = span(3, {"experiment.reranker": "treatment", "team": "blue", "http.route": "/ask"})
+    sent = export([*rag_spans(), chosen])
+    deployed = span(1, {"experiment.prompt": "control", "corpus_version": "7"})["attributes"]
+    sent["resourceSpans"][0]["resource"] = {"attributes": deployed}
+    live.intake.spans(otlp.decode(json.dumps(sent).encode(), otlp.JSON))
+    live.drain(after=2)
+    (line,) = live.traffic.lines()
+    assert line.tags == {
+        "experiment.reranker": "treatment",
+        "experiment.prompt": "control",
+        "team": "blue",
+        "corpus_version": "7",
+    }
+    assert traffic_events(live.store, "reranker", None).labels["variant"] == ["treatment"]
+
+
+def test_a_tools_arguments_are_redacted_whatever_their_keys(bench):
+    tool = step("TOOL", 3, {"tool.name": "look_up"})
+    person = [{"key": "id", "value": {"stringValue": "11010519491231002X"}}]
+    tool["attributes"].append({"key": "input.value", "value": {"kvlistValue": {"values": person}}})
+    found = bench(redact="ragcaliper.monitor.privacy:mask_contacts").sample_of(*rag_spans(), tool)
+    assert json.loads(found.tool_calls[0]["arguments"]) == {"id": "[id]"}

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,15 @@ def test_an_unusable_database_is_named_without_its_password(url, message):
     with pytest.raises(StoreError, match=message) as caught:
         load_run("latest", db=url)
     assert "hunter2" not in str(caught.value)
+
+
+def test_waiting_in_vain_for_a_connection_is_the_stores_own_error(monkeypatch):
+    """The server answers that with 503, which exporters retry."""
+    small = partial(sa.create_engine, pool_size=1, max_overflow=0, pool_timeout=0.01)
+    monkeypatch.setattr(sa, "create_engine", small)
+    with (
+        Store(load_settings()) as store,
+        store.database.transaction(),
+        pytest.raises(StoreError, match="busy"),
+    ):
+        store.runs()

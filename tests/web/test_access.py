@@ -1,11 +1,13 @@
 import gzip
 import re
+import socket
 import zlib
 from pathlib import Path
 
 import pytest
 from fastapi import Request
 from fastapi.routing import iter_route_contexts
+from starlette.exceptions import HTTPException
 
 from ragcaliper.errors import InputError
 from ragcaliper.settings import load_settings
@@ -186,3 +188,18 @@ def test_a_token_needs_a_new_name_and_known_roles(name, roles):
         Tokens(store).create("ann", ["send"])
         with pytest.raises(InputError):
             Tokens(store).create(name, roles)
+
+
+def test_a_proxy_may_have_a_port_and_the_machines_other_ports_are_other_sites(serve):
+    with Store(load_settings()) as store:
+        Tokens(store).create("ann", ["read"])
+        outward = access.Access(load_settings(server={"host": "0.0.0.0"}).server, Tokens(store))
+    server = serve(server={"allowed_hosts": ["rag.test:8443"]})
+    for origin, status in {"https://rag.test:8443": 401, "https://rag.test:9000": 403}.items():
+        reply = server.post("/signin", headers={"Host": "rag.test", "Origin": origin})
+        assert reply.status_code == status, origin
+
+    name = socket.gethostname().encode()
+    headers = [(b"host", name + b":8765"), (b"origin", b"http://" + name)]
+    with pytest.raises(HTTPException, match="403"):
+        outward.check(Request({"type": "http", "method": "POST", "headers": headers}))

@@ -5,9 +5,21 @@ import re
 import polars as pl
 import pytest
 
-from ragcaliper import compare, diagnose, evaluate_conversations, save_baseline, trend
+from ragcaliper import (
+    collect_cases,
+    compare,
+    diagnose,
+    evaluate_conversations,
+    save_baseline,
+    start_experiment,
+    trend,
+)
+from ragcaliper.blocking import wait_for
+from ragcaliper.judges.panel import Panel
+from ragcaliper.monitor.service import replay
 from ragcaliper.results.info import RunInfo
-from tests.scripted import scripted_run
+from ragcaliper.settings import load_settings
+from tests.scripted import LetterEmbedder, ScriptedJudge, scripted_run
 
 
 def rows(wrong):
@@ -116,3 +128,42 @@ def test_a_run_of_conversations_has_a_tab_of_its_own(serve):
     server = serve()
     assert "/conversations" in server.get("/runs/latest").text
     assert "&lt;b&gt;Open?" in server.get("/runs/latest/conversations").text
+
+
+def test_slices_and_bad_cases_filter_sort_and_page(serve):
+    given = [row | {"shelf": f"s{at % 60:03}"} for at, row in enumerate(rows(60)[:90])]
+    collect_cases(scripted_run(given, "faithfulness", name="one"))
+    server = serve()
+
+    def slices(query):
+        return re.findall(r">(s\d{3})</a>", server.get("/runs/one/slices?by=shelf&" + query).text)
+
+    assert slices("sort=-_name") + slices("sort=-_name&page=2") == [f"s{at:03}" for at in range(59, -1, -1)]
+    assert (slices("sort=-faithfulness")[0], slices("sort=_size")[0]) == ("s007", "s030")
+    assert slices("q=S059") == ["s059"]
+
+    def cases(query):
+        return ids(server.get("/actions?" + query))
+
+    judged_bad = [f"s{at:03}" for at in range(59, -1, -1) if at != 7]
+    assert cases("sort=-id") + cases("sort=-id&page=2") == judged_bad
+    assert (cases("q=question+42"), cases("show=fixed"), len(cases("show=open"))) == (["s042"], [], 50)
+
+
+def test_segments_and_experiments_filter_and_sort(serve):
+    def open_panel(_settings, cache):
+        return Panel(ScriptedJudge(cache, []), LetterEmbedder(cache))
+
+    answers = {"web": ["Red.", "Red.", "Blue."], "app": ["Red.", "Red."], "bot": ["Blue."]}
+    traces = [{"answer": a, "contexts": ["Red."], "segment": name} for name in answers for a in answers[name]]
+    wait_for(replay(traces, load_settings(), open_panel))
+    for name, share in {"small": 0.09, "large": 0.5}.items():
+        start_experiment(name, share=share)
+    server = serve()
+
+    def names(path):
+        return re.findall(r'<th[^>]*><a href="[^"]*">(web|app|bot|small|large)</a>', server.get(path).text)
+
+    assert names("/live") == ["web", "app", "bot"]
+    assert (names("/live?sort=faithfulness"), names("/live?q=ap")) == (["bot", "web", "app"], ["app"])
+    assert (names("/experiments?sort=share"), names("/experiments?q=lar")) == (["small", "large"], ["large"])

@@ -8,6 +8,7 @@ from ragcaliper.store import Store
 from ragcaliper.store.tallies import DAY, Entry, Tallies
 
 _DEFAULT_TOKENS = 5_000_000
+_TOKENS = ("prompt_tokens", "completion_tokens", "embeddings.prompt_tokens")
 
 
 class Budget:
@@ -21,14 +22,10 @@ class Budget:
 
     def used(self) -> dict[str, float]:
         """Today, in each unit that has a limit."""
-        sums = (
-            self._tallies.read([f"spent:{unit}" for unit in self.limits], DAY, time.time())
-            if self.limits
-            else {}
-        )
-        return dict.fromkeys(self.limits, 0.0) | {
-            str(key[0]).split(":")[1]: each.total for key, each in sums.items()
-        }
+        if not self.limits:
+            return {}
+        sums = self._tallies.totals([f"spent:{unit}" for unit in self.limits], DAY, time.time())
+        return {unit: sums[f"spent:{unit}"].total for unit in self.limits}
 
     def allows(self, traces: int = 1) -> int:
         """How many of so many traces may be judged now."""
@@ -38,10 +35,6 @@ class Budget:
     def spend(self, traces: int, before: Mapping[str, float], after: Mapping[str, float]) -> None:
         """Record a batch, given the judge's usage before and after it."""
         grown = {name: amount - before.get(name, 0) for name, amount in after.items()}
-        tokens = sum(
-            grown.get(name, 0) for name in ("prompt_tokens", "completion_tokens", "embeddings.prompt_tokens")
-        )
-        spent = {"traces": traces, "tokens": tokens, "cost": grown.get("cost", 0)}
-        self._tallies.add(
-            [Entry(f"spent:{unit}", time.time(), amount) for unit, amount in spent.items() if amount]
-        )
+        tokens = sum(grown.get(name, 0) for name in _TOKENS)
+        spent, now = {"traces": traces, "tokens": tokens, "cost": grown.get("cost", 0)}, time.time()
+        self._tallies.add([Entry(f"spent:{unit}", now, amount) for unit, amount in spent.items() if amount])

@@ -38,12 +38,8 @@ def send(channel: Channel, text: str, facts: Mapping[str, Any]) -> None:
             _post(channel.kind, url, secret, text, facts)
     except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
         parts = urlsplit(url)
-        hidden = [
-            secret,
-            parts.password or "",
-            *parts.path.split("/"),
-            *httpx2.QueryParams(parts.query).values(),
-        ]
+        keys = httpx2.QueryParams(parts.query).values()
+        hidden = [secret, parts.password or "", *parts.path.split("/"), *keys]
         raise DeliveryError(explain(str(error) or type(error).__name__, hidden)) from None
 
 
@@ -62,9 +58,8 @@ def _post(kind: str, url: str, secret: str, text: str, facts: Mapping[str, Any])
         body |= {"timestamp": now, "sign": _signature(f"{now}\n{secret}", "")}
     elif secret and kind == "dingtalk":
         now = str(int(time.time() * 1000))
-        address = address.copy_merge_params(
-            {"timestamp": now, "sign": _signature(secret, f"{now}\n{secret}")}
-        )
+        sign = _signature(secret, f"{now}\n{secret}")
+        address = address.copy_merge_params({"timestamp": now, "sign": sign})
     reply = httpx2.post(address, json=body, headers=headers, timeout=TIMEOUT, trust_env=not is_loopback(url))
     if not reply.is_success or not _accepted(kind, reply):
         raise ValueError(f"HTTP {reply.status_code}: {reply.text[:200]}")

@@ -4,7 +4,9 @@ The result is a part: JSON with a `kind` and only what is known, so most attribu
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ragcaliper.samples.table import as_text
@@ -29,11 +31,12 @@ _RESOURCE_TAGS = {
     "deployment.environment": "environment",
     "deployment.environment.name": "environment",
 }
+_OF_EXPERIMENTS = re.compile(r"experiment\..+|team|release|corpus_version")
 _FRAMEWORKS_OWN = ("ls_", "lc_", "langgraph_", "checkpoint_")
 
 
 def part_of(span: Mapping[str, Any], root: bool, tag_names: Sequence[str]) -> Part | None:
-    """None for a span that tells nothing. Attributes that are in `tag_names` become tags."""
+    """None for a span that tells nothing. Attributes in `tag_names`, and experiments', become tags."""
     given = {key: value for key, value in span["attributes"].items() if value != _HIDDEN}
     named = _first(given, "openinference.span.kind", "gen_ai.operation.name")
     kind = _KINDS.get(str(named).lower(), "chain" if root else "other")
@@ -50,30 +53,31 @@ def part_of(span: Mapping[str, Any], root: bool, tag_names: Sequence[str]) -> Pa
         recorded = "openinference.span.kind" in given and span["attributes"].get("output.value") != _HIDDEN
         part["documents"] = _documents(given) or ([] if recorded and not span["error"] else None)
     elif kind == "tool":
-        part["tool"] = {
-            "name": as_text(_first(given, "tool.name", "gen_ai.tool.name")) or span["name"].strip() or "tool",
-            "arguments": _first(given, "gen_ai.tool.call.arguments", "input.value"),
-            "result": _text(
-                result := _first(given, "gen_ai.tool.call.result", "output.value"), ("data", "content")
-            )
-            or as_text(result),
-            "error": span["error"],
-        }
+        part["tool"] = _tool(given, span)
     part = {name: value for name, value in part.items() if value is not None}
     if not part and not root:
         return None
     return part | {"kind": kind, "root": root} | {name: span[name] for name in ("start", "end", "error")}
 
 
+def _tool(given: Attributes, span: Mapping[str, Any]) -> Part:
+    result = _first(given, "gen_ai.tool.call.result", "output.value")
+    return {
+        "name": as_text(_first(given, "tool.name", "gen_ai.tool.name")) or span["name"].strip() or "tool",
+        # As one text, so that all of it is redacted, whatever its keys are called.
+        "arguments": as_text(_first(given, "gen_ai.tool.call.arguments", "input.value")),
+        "result": _text(result, ("data", "content")) or as_text(result),
+        "error": span["error"],
+    }
+
+
 def _exchange(given: Attributes, *, whole_prompt: bool) -> Part:
     asked = _messages(given, "llm.input_messages", "gen_ai.input.messages", "gen_ai.prompt")
     said = _messages(given, "llm.output_messages", "gen_ai.output.messages", "gen_ai.completion")
-    question = _last(asked, _USER) or _text(
-        _first(given, "input.value", "gen_ai.prompt"), _QUESTION_KEYS, _USER
-    )
-    answer = _last(said[:1], _ASSISTANT)
-    if not said:
-        answer = _text(_first(given, "output.value", "gen_ai.completion"), _ANSWER_KEYS, _ASSISTANT)
+    taken = _first(given, "input.value", "gen_ai.prompt")
+    made = _first(given, "output.value", "gen_ai.completion")
+    question = _last(asked, _USER) or _text(taken, _QUESTION_KEYS, _USER)
+    answer = _last(said[:1], _ASSISTANT) if said else _text(made, _ANSWER_KEYS, _ASSISTANT)
     return {"prompt" if whole_prompt else "question": question, "answer": answer}
 
 
@@ -89,17 +93,19 @@ def _last(messages: Sequence[Any], roles: Sequence[str]) -> str | None:
             message = {"role": message[0], "content": message[1]}
         if not isinstance(message, dict):
             continue
-        message = next(
-            (message[key] for key in ("data", "kwargs") if isinstance(message.get(key), dict)), message
-        )
+        wrapped = (message[key] for key in ("data", "kwargs") if isinstance(message.get(key), dict))
+        message = next(wrapped, message)
         if (_first(message, "role", "type") or roles[0]) in roles:
             content = _first(message, "content", "parts") or _items(message, "contents", "message_content.")
-            pieces = content if isinstance(content, list) else [content]
-            spoken = (
-                each for each in pieces if not isinstance(each, dict) or each.get("type", "text") == "text"
-            )
-            return "".join(_text(each, ("text", "content"), parse=False) or "" for each in spoken) or None
+            return "".join(map(_spoken, content if isinstance(content, list) else [content])) or None
     return None
+
+
+def _spoken(piece: Any) -> str:
+    """A piece of a message, unless it is reasoning, a picture or the like."""
+    if isinstance(piece, dict) and piece.get("type", "text") != "text":
+        return ""
+    return _text(piece, ("text", "content"), parse=False) or ""
 
 
 def _text(value: Any, keys: Sequence[str], roles: Sequence[str] = (), *, parse: bool = True) -> str | None:
@@ -127,7 +133,8 @@ def _documents(given: Attributes) -> list[dict[str, str | None]]:
 
 def _tags(given: Attributes, resource: Attributes, names: Sequence[str]) -> dict[str, Any]:
     tags = {name: resource[key] for key, name in _RESOURCE_TAGS.items() if key in resource}
-    tags |= {name: source[name] for source in (resource, given) for name in names if name in source}
+    for source in (resource, given):
+        tags |= {key: source[key] for key in source if key in names or _OF_EXPERIMENTS.fullmatch(key)}
     if model := _first(given, "llm.model_name", "gen_ai.request.model"):
         tags["model"] = model
     if isinstance(labels := given.get("tag.tags"), list):
@@ -149,10 +156,8 @@ def _items(given: Attributes, name: str, inner: str) -> list[dict[str, Any]]:
 
 def _parsed(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(("{", "[")):
-        try:
+        with suppress(ValueError):
             return json.loads(value)
-        except ValueError:
-            return value
     return value
 
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import replace
+from typing import Any
 
 from ragcaliper.language import tr
 from ragcaliper.monitor import channels
@@ -43,20 +44,17 @@ def _attempt(settings: Settings, alerts: Alerts, alert: Alert, delivery: Deliver
         return
     heading = tr("Alert: ", "告警：") if delivery.event == "firing" else tr("Recovered from: ", "已恢复：")
     facts = {"status": delivery.event, "alert": alert.number, "kind": alert.kind, "facts": alert.facts}
-    error = _send(
-        settings, delivery.channel, heading + alert.message, facts | {"opened": alert.opened.isoformat()}
-    )
+    facts["opened"] = alert.opened.isoformat()
+    error = _send(settings, delivery.channel, heading + alert.message, facts)
     alerts.note(replace(delivery, attempts=attempts), attempts, retry if error else None, error)
     if error:
         _log.warning(tr("Cannot alert %s: %s", "无法向 %s 发送告警：%s"), delivery.channel, error)
 
 
-def _send(settings: Settings, name: str, text: str, facts: dict[str, object]) -> str | None:
-    project = settings.project
+def _send(settings: Settings, name: str, text: str, facts: dict[str, Any]) -> str | None:
+    project, channel = settings.project, settings.monitor.channels[name]
     try:
-        channels.send(
-            settings.monitor.channels[name], f"[ragcaliper: {project}] {text}", facts | {"project": project}
-        )
+        channels.send(channel, f"[ragcaliper: {project}] {text}", facts | {"project": project})
     except channels.DeliveryError as error:
         return str(error)
     return None

@@ -43,10 +43,8 @@ def strongest_fall(scores: Floats, size: float, newest: int = WINDOW) -> Fall | 
     noise = (after * tilt) ** 2 * scores.var() / (2 * before)
     evidence = -tilt * (sums[-1] - sums[before - 1]) - after * typical - noise
     best = int(evidence.argmax())
-    start = before[best]
-    return Fall(
-        float(evidence[best]), float(scores[:start].mean()), float(scores[start:].mean()), int(after[best])
-    )
+    baseline, fallen = np.split(scores, [before[best]])
+    return Fall(float(evidence[best]), float(baseline.mean()), float(fallen.mean()), len(fallen))
 
 
 def _tilt(scores: Floats, size: float) -> float:

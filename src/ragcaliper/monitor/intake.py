@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from ragcaliper.errors import InputError, RagcaliperError
+from ragcaliper.errors import RagcaliperError
 from ragcaliper.language import tr
+from ragcaliper.monitor.assembly import believed
 from ragcaliper.monitor.budget import Budget
 from ragcaliper.monitor.conventions import Part, part_of
 from ragcaliper.monitor.messages import Feedback, canonical_id, read_feedback, read_message
@@ -17,7 +18,7 @@ from ragcaliper.monitor.otlp import Header
 from ragcaliper.monitor.privacy import Privacy
 from ragcaliper.settings import Settings
 from ragcaliper.store import Store
-from ragcaliper.store.queue import Queue
+from ragcaliper.store.queue import Json, Queue
 from ragcaliper.store.rollups import SATISFACTION
 from ragcaliper.store.tallies import Entry, Tallies
 from ragcaliper.store.traffic import Traffic
@@ -63,16 +64,11 @@ class Intake:
         parts: dict[str, dict[str, Part]] = defaultdict(dict)
         for position, span in enumerate(headers):
             try:
-                if not span.valid:
-                    raise InputError(
-                        tr("A span has no valid trace id or span id.", "span 缺少有效的链路或 span ID。")
-                    )
+                span.check()
                 picked = is_picked(span.trace, self._settings.sample_rate)
                 if picked and (part := part_of(span.read(), span.root, self._settings.segment_by)):
-                    parts[span.trace][span.id] = self.privacy.protect(part) | {
-                        "parent": span.parent,
-                        "seen": now,
-                    }
+                    place = {"parent": span.parent, "seen": now}
+                    parts[span.trace][span.id] = self.privacy.protect(part) | place
                 if span.root:
                     receipt.ids.append(span.trace)
             except (ValueError, RecursionError) as error:
@@ -85,17 +81,19 @@ class Intake:
         for position, message in enumerate(messages):
             try:
                 trace_id, fields, feedback = read_message(message)
+                body = self._to_store(feedback) if feedback else None  # first, as the hook may reject it
                 if is_picked(trace_id, self._settings.sample_rate):
                     # A microsecond apart, so that samples without a time keep their order.
                     part = {"sample": self.privacy.protect(fields), "seen": now + position / 1e6}
                     parts.setdefault(trace_id, {"sample": part})
                 receipt.ids.append(trace_id)
-                said += [(feedback, min(fields.get("time", now), now))] if feedback else []
+                if feedback:
+                    said.append((feedback, body, believed(fields, now, self._settings.retention_days)))
             except (ValueError, RecursionError) as error:
                 receipt.rejected[position] = str(error)[:300]
         self._keep(parts, now, receipt)
-        for feedback, when in said:
-            self._attach(feedback, when)
+        for feedback, body, when in said:
+            self._attach(feedback, body, when)
         return receipt
 
     def feedback(self, messages: Sequence[object]) -> Receipt:
@@ -103,36 +101,39 @@ class Intake:
         for position, message in enumerate(messages):
             try:
                 given = read_feedback(message)
-                receipt.picked += [given.trace_id] if self._attach(given, time.time()) else []
+                self._attach(given, body := self._to_store(given), time.time())
+                receipt.picked += [given.trace_id] if body else []
                 receipt.ids.append(given.trace_id)
             except ValueError as error:
                 receipt.rejected[position] = str(error)[:300]
         return receipt
-
-    def _attach(self, given: Feedback, when: float) -> bool:
-        """Whether it was stored, as it is where its trace is picked. Other feedback is only counted."""
-        trace_id = canonical_id(given.trace_id)
-        if is_picked(trace_id, self._settings.sample_rate) or self._queue.knows(trace_id):
-            body = given.model_dump(exclude={"trace_id"}) | {"satisfaction": given.satisfaction}
-            protected = {"user": None} | self.privacy.protect(body)
-            self._queue.add_feedback(trace_id, {name: protected[name] for name in body}, when)
-            return True
-        if given.satisfaction is not None:
-            self._count(SATISFACTION, 1, given.satisfaction)
-        return False
 
     def flush(self) -> None:
         """Write the counts that are so far only in memory."""
         with self._counting:
             counts, self._counts = self._counts, Counter()
         try:
-            Tallies(self._store).add(
-                [Entry(name, time.time(), value, n) for (name, value), n in counts.items()]
-            )
+            now = time.time()
+            Tallies(self._store).add([Entry(name, now, value, n) for (name, value), n in counts.items()])
         except RagcaliperError:
             with self._counting:
                 self._counts += counts
             raise
+
+    def _to_store(self, given: Feedback) -> Json | None:
+        """Feedback as it may be stored. None where its trace is not picked, so that it is only counted."""
+        trace_id = canonical_id(given.trace_id)
+        if not (is_picked(trace_id, self._settings.sample_rate) or self._queue.knows(trace_id)):
+            return None
+        body = given.model_dump(exclude={"trace_id"}) | {"satisfaction": given.satisfaction}
+        protected = self.privacy.protect(body)
+        return {name: protected.get(name) for name in body}
+
+    def _attach(self, given: Feedback, body: Json | None, when: float) -> None:
+        if body:
+            self._queue.add_feedback(canonical_id(given.trace_id), body, when)
+        elif given.satisfaction is not None:
+            self._count(SATISFACTION, 1, given.satisfaction)
 
     def _keep(self, parts: dict[str, dict[str, Part]], due: float, receipt: Receipt) -> Receipt:
         if parts:

@@ -17,26 +17,24 @@ from ragcaliper.store.notes import Notes
 from ragcaliper.store.queue import Queue
 from ragcaliper.store.tallies import DAY, HOUR
 
+Work = Callable[[Store, Settings], Awaitable[object]]
+
 
 class Job(NamedTuple):
     name: str
     seconds: float
-    work: Callable[[Store, Settings], Awaitable[object]]
+    work: Work
 
 
-async def check_alerts(store: Store, settings: Settings) -> None:
-    await asyncio.to_thread(check_rules, settings, store)
+def _in_thread(work: Callable[[Settings, Store], object]) -> Work:
+    return lambda store, settings: asyncio.to_thread(work, settings, store)
 
 
-async def deliver_alerts(store: Store, settings: Settings) -> None:
-    await asyncio.to_thread(deliver, settings, store)
+def _expire(settings: Settings, store: Store) -> None:
+    Queue(store).expire(time.time() - settings.monitor.retention_days * DAY)
 
 
-async def expire(store: Store, settings: Settings) -> None:
-    await asyncio.to_thread(Queue(store).expire, time.time() - settings.monitor.retention_days * DAY)
-
-
-async def check_drift(store: Store, settings: Settings) -> None:
+async def _check_drift(store: Store, settings: Settings) -> None:
     check, alerts = await drift_if_due(store, settings) or latest_checks(store).get("drift"), Alerts(store)
     if check and check.status == "ok":
         alerts.close("drift")
@@ -45,8 +43,8 @@ async def check_drift(store: Store, settings: Settings) -> None:
 
 
 JOBS = (
-    Job("alerts", 10, check_alerts),
-    Job("deliveries", 7, deliver_alerts),
-    Job("retention", HOUR / 6, expire),
-    Job("drift", HOUR, check_drift),
+    Job("alerts", 10, _in_thread(check_rules)),
+    Job("deliveries", 7, _in_thread(deliver)),
+    Job("retention", HOUR / 6, _in_thread(_expire)),
+    Job("drift", HOUR, _check_drift),
 )

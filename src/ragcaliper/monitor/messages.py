@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 from uuid import uuid4
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, NaiveDatetime, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
@@ -15,7 +15,7 @@ from ragcaliper.samples.reader import sample_from
 from ragcaliper.samples.table import as_text
 from ragcaliper.store.schema_monitor import storable
 
-_TIME: TypeAdapter[Any] = TypeAdapter(AwareDatetime | NaiveDatetime)
+_TIME = TypeAdapter(datetime)
 
 
 class Feedback(BaseModel):
@@ -43,11 +43,8 @@ def read_message(message: object) -> tuple[str, dict[str, Any], Feedback | None]
     if not isinstance(message, Mapping):
         raise InputError(tr("A sample is a JSON object.", "样本应为 JSON 对象。"))
     row = dict(message)
-    when, said, named = (
-        row.pop("time", row.pop("timestamp", None)),
-        row.pop("feedback", None),
-        row.pop("trace_id", None),
-    )
+    when = row.pop("time", row.pop("timestamp", None))
+    said, named = row.pop("feedback", None), row.pop("trace_id", None)
     nested = [row.pop(key) for key in ("metadata", "tags") if isinstance(row.get(key), Mapping)]
     fields = {name: value for name, value in asdict(sample_from(row)).items() if value is not None}
     if "answer" not in fields and "target_error" not in fields:
@@ -57,14 +54,8 @@ def read_message(message: object) -> tuple[str, dict[str, Any], Feedback | None]
     own = fields.pop("id")
     trace_id = canonical_id(as_text(named) or own or uuid4().hex)
     fields["tags"] = {str(key): value for tags in (*nested, fields["tags"]) for key, value in tags.items()}
-    try:
-        if when is not None:
-            time = _TIME.validate_python(when)
-            fields["time"] = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
-    except ValidationError:
-        raise InputError(
-            tr("time is ISO 8601, or seconds since 1970.", "time 应为 ISO 8601 时间或 Unix 时间戳。")
-        ) from None
+    if when is not None:
+        fields["time"] = _seconds(when)
     if said is None:
         return trace_id, fields, None
     given = said if isinstance(said, Mapping) else {"thumbs": said}
@@ -75,9 +66,8 @@ def read_feedback(message: object) -> Feedback:
     try:
         return Feedback.model_validate(message)
     except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, ('feedback', *each['loc'])))}: {each['msg']}" for each in error.errors()
-        )
+        places = {".".join(map(str, ("feedback", *each["loc"]))): each["msg"] for each in error.errors()}
+        faults = (f"{place}: {fault}" for place, fault in places.items())
         raise InputError("; ".join(faults)) from None
 
 
@@ -89,3 +79,13 @@ def canonical_id(trace_id: str) -> str:
         )
     is_hex = len(trace_id) == 32 and not trace_id.lower().strip("0123456789abcdef")
     return trace_id.lower() if is_hex else storable(trace_id)
+
+
+def _seconds(when: object) -> float:
+    try:
+        time = _TIME.validate_python(when)
+    except ValidationError:
+        raise InputError(
+            tr("time is ISO 8601, or seconds since 1970.", "time 应为 ISO 8601 时间或 Unix 时间戳。")
+        ) from None
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()

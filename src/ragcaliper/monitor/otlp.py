@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from google.protobuf import json_format
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
@@ -32,9 +32,11 @@ class Header(NamedTuple):
     span: Span | dict[str, Any]
     resource: Resource
 
-    @property
-    def valid(self) -> bool:
-        return bool(_TRACE_ID.fullmatch(self.trace) and _SPAN_ID.fullmatch(self.id) and self.parent.isascii())
+    def check(self) -> None:
+        if not (_TRACE_ID.fullmatch(self.trace) and _SPAN_ID.fullmatch(self.id) and self.parent.isascii()):
+            raise InputError(
+                tr("A span has no valid trace id or span id.", "span 缺少有效的链路或 span ID。")
+            )
 
     @property
     def root(self) -> bool:
@@ -71,22 +73,24 @@ def reply(kind: str, rejected: int = 0, why: str = "") -> bytes:
     response = service.ExportTraceServiceResponse()
     if rejected:
         response.partial_success.rejected_spans, response.partial_success.error_message = rejected, why
-    return json_format.MessageToJson(response).encode() if kind == JSON else response.SerializeToString()
+    return _encoded(response, kind)
 
 
 def failure(kind: str, message: str) -> bytes:
     """A `google.rpc.Status`. Its message is field 2, as that of a span's status is."""
-    status = Status(message=message.encode(errors="replace").decode())
-    return json_format.MessageToJson(status).encode() if kind == JSON else status.SerializeToString()
+    return _encoded(Status(message=message.encode(errors="replace").decode()), kind)
+
+
+def _encoded(message: Message, kind: str) -> bytes:
+    return json_format.MessageToJson(message).encode() if kind == JSON else message.SerializeToString()
 
 
 def _from_protobuf(body: bytes) -> Iterator[Header]:
     for group in service.ExportTraceServiceRequest.FromString(body).resource_spans:
         resource = group.resource
         for span in (span for scope in group.scope_spans for span in scope.spans):
-            yield Header(
-                span.trace_id.hex(), span.span_id.hex(), span.parent_span_id.hex(), span.flags, span, resource
-            )
+            trace, own, parent = span.trace_id.hex(), span.span_id.hex(), span.parent_span_id.hex()
+            yield Header(trace, own, parent, span.flags, span, resource)
 
 
 def _from_json(body: bytes) -> Iterator[Header]:

@@ -56,9 +56,8 @@ class Privacy:
     def protect(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """A sample's or a part's fields as they may be stored. A user or session is taken out of the tags."""
         rest = dict(fields)
-        tags = {
-            key: value for key, value in rest.pop("tags", {}).items() if isinstance(value, str | int | float)
-        }
+        given = rest.pop("tags", {})
+        tags = {key: value for key, value in given.items() if isinstance(value, str | int | float)}
         names = {}
         for field, spellings in _NAMES.items():
             among = [as_text(tags.pop(key)) for key in list(tags) if name_key(key) in spellings]

@@ -49,7 +49,7 @@ class _Series:
 
 
 def check_quality(watch: Watch) -> None:
-    if not (ruler := next(reversed(Rollups(watch.store).rulers), None)):
+    if not (ruler := Rollups(watch.store).ruler):
         return
     for alert in list(watch.active.values()):
         if alert.facts.get("ruler", ruler) != ruler:  # its figures no longer compare

@@ -43,9 +43,9 @@ class Recorder:
     ) -> None:
         token = token or os.environ.get("RAGCALIPER_TOKEN")
         self._url, self._capacity = url.rstrip("/"), capacity
-        self._headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {token}"} if token else {}
-        )
+        self._headers = {"Content-Type": "application/json"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
         self._queues: dict[int, queue.Queue[Message]] = {}  # by process, since threads do not survive a fork
         self._warned = -float("inf")
         self.dropped = 0
@@ -59,16 +59,10 @@ class Recorder:
         """
         trace_id = uuid4().hex
         try:
-            given = {
-                "time": time.time(),
-                **(asdict(sample) if is_dataclass(sample) else sample or {}),
-                **fields,
-            }
+            given = {**(asdict(sample) if is_dataclass(sample) else sample or {}), **fields}
             trace_id = str(given.get("trace_id") or given.get("id") or trace_id)
-            copied = {
-                key: each.copy() if isinstance(each, list | dict) else each for key, each in given.items()
-            }
-            self._put("/v1/samples", copied | {"trace_id": trace_id})
+            own = {key: each.copy() if isinstance(each, list | dict) else each for key, each in given.items()}
+            self._put("/v1/samples", {"timestamp": time.time(), **own, "trace_id": trace_id})
         except Exception as error:
             self._drop(1, type(error).__name__)
         return trace_id
@@ -96,9 +90,7 @@ class Recorder:
         if os.getpid() not in self._queues:
             made: queue.Queue[Message] = queue.Queue(self._capacity)
             if self._queues.setdefault(os.getpid(), made) is made:
-                threading.Thread(
-                    target=self._run, args=[made], name="ragcaliper-recorder", daemon=True
-                ).start()
+                threading.Thread(target=self._run, args=[made], name=__name__, daemon=True).start()
         self._queues[os.getpid()].put_nowait((path, message))
 
     def _run(self, waiting: "queue.Queue[Message]") -> None:
@@ -111,11 +103,8 @@ class Recorder:
             try:
                 client = client or _client(self._url, self._headers)
                 for path in ("/v1/samples", "/v1/feedback"):
-                    self._send(
-                        client,
-                        path,
-                        [body for to, each in batch if to == path and (body := self._encoded(each))],
-                    )
+                    bodies = (self._encoded(message) for to, message in batch if to == path)
+                    self._send(client, path, list(filter(None, bodies)))
             except Exception as error:
                 self._drop(len(batch), type(error).__name__)
             for _ in batch:

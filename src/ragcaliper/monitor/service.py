@@ -9,12 +9,12 @@ from functools import partial
 from ragcaliper.errors import InputError, JudgeUnavailableError, RagcaliperError
 from ragcaliper.judges import panel
 from ragcaliper.language import tr
-from ragcaliper.monitor import exposition
 from ragcaliper.monitor.intake import Intake
-from ragcaliper.monitor.jobs import JOBS, Job, check_alerts
+from ragcaliper.monitor.jobs import JOBS, Job
+from ragcaliper.monitor.rules import check_rules
 from ragcaliper.monitor.worker import Worker
 from ragcaliper.runs.job import PanelOpener
-from ragcaliper.settings import Settings, load_settings
+from ragcaliper.settings import Settings
 from ragcaliper.store import Store
 from ragcaliper.store.alerts import Alerts
 from ragcaliper.store.notes import Notes
@@ -26,29 +26,29 @@ _log = logging.getLogger(__name__)
 
 
 class Monitor:
-    """`jobs` and `sources` of metrics may be added to at any time."""
+    """`jobs` may be added to until it runs."""
 
     def __init__(self, settings: Settings, store: Store, open_panel: PanelOpener | None = None) -> None:
         self._settings, self._store = settings, store
         self.intake = Intake(settings, store)
         self.worker = Worker(settings, store, open_panel or panel.open_panel)
         self.jobs = list(JOBS)
-        self.sources = [*exposition.SOURCES, exposition.limits(settings)]
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._tasks: list[asyncio.Task[None]] = []
         self._judge_is_up = False
 
     @asynccontextmanager
     async def running(self, *, score: bool = True) -> AsyncIterator[None]:
         self.repeat("counts", partial(asyncio.to_thread, self.intake.flush), 1)
-        self.repeat("jobs", self._start_jobs, 1)
+        for job in self.jobs:
+            self.repeat(job.name, partial(self._take_turn, job), min(job.seconds / 4, 60))
         if score:
             self.repeat("scoring", self._score, _IDLE_SECONDS)
         try:
             yield
         finally:
-            for task in self._tasks.values():
+            for task in self._tasks:
                 task.cancel()
-            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+            await asyncio.gather(*self._tasks, return_exceptions=True)
             await self.worker.close()
             await _logged("counts", partial(asyncio.to_thread, self.intake.flush))
 
@@ -61,12 +61,7 @@ class Monitor:
                 pause = seconds if await _logged(name, work) else max(min(2 * pause, _LONGEST_PAUSE), seconds)
                 await asyncio.sleep(pause)
 
-        if name not in self._tasks:
-            self._tasks[name] = asyncio.create_task(loop())
-
-    async def _start_jobs(self) -> None:
-        for job in self.jobs:
-            self.repeat(job.name, partial(self._take_turn, job), min(job.seconds / 4, 60))
+        self._tasks.append(asyncio.create_task(loop()))
 
     async def _take_turn(self, job: Job) -> None:
         if await asyncio.to_thread(Notes(self._store, "job").take_turn, job.name, job.seconds):
@@ -80,15 +75,9 @@ class Monitor:
                     await asyncio.to_thread(alerts.close, "judge")
                     self._judge_is_up = True
         except JudgeUnavailableError as error:
-            self._judge_is_up, cause = False, str(error)
-            await asyncio.to_thread(
-                alerts.open,
-                "judge",
-                "judge",
-                lambda: tr(
-                    f"Traces wait, as the judge is down: {cause}", f"评审不可用，链路正在排队：{cause}"
-                ),
-            )
+            self._judge_is_up = False
+            words = f"Traces wait, as the judge is down: {error}", f"评审不可用，链路正在排队：{error}"
+            await asyncio.to_thread(alerts.open, "judge", "judge", lambda: tr(*words))
             raise
 
 
@@ -104,9 +93,8 @@ async def _logged(name: str, work: Callable[[], Awaitable[object]]) -> bool:
     return False
 
 
-async def work(settings: Settings | None = None) -> None:
+async def work(settings: Settings) -> None:
     """Score the traces that servers have queued, and take turns at the periodic jobs, until cancelled."""
-    settings = settings or load_settings()
     with Store(settings) as store:
         async with Monitor(settings, store).running():
             await asyncio.Event().wait()
@@ -124,6 +112,6 @@ async def replay(rows: Sequence[object], settings: Settings, open_panel: PanelOp
                 pass
         finally:
             await monitor.worker.close()
-        await check_alerts(store, settings)
+        await asyncio.to_thread(check_rules, settings, store)
     for position, why in rejected.items():
         raise InputError(tr(f"Sample {position + 1}: {why}", f"第 {position + 1} 个样本：{why}"))

@@ -30,6 +30,13 @@ class Watch:
             self._alerts.close(key)
             del self.latest[key]
 
+    def hold(self, key: str, condition: bool, message: Callable[[], str]) -> None:
+        """Keep an alert open for as long as `condition` holds."""
+        if condition:
+            self.open(key, message)
+        else:
+            self.close(key)
+
     def seconds_without(self, *counts: str) -> float | None:
         """How long the sum of these counts has stood still. None if it has moved since the last look."""
         total = sum(each.n for each in Tallies(self.store).read(counts).values())

@@ -5,10 +5,9 @@ import json
 import re
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
 from uuid import uuid4
 
 from ragcaliper.errors import JudgeUnavailableError, StoreError
@@ -16,7 +15,7 @@ from ragcaliper.judges.cache import Cache, fingerprint
 from ragcaliper.judges.panel import Panel
 from ragcaliper.language import tr
 from ragcaliper.metrics import catalog
-from ragcaliper.monitor.assembly import assemble, ready_at
+from ragcaliper.monitor.assembly import assemble, believed, ready_at
 from ragcaliper.monitor.budget import Budget
 from ragcaliper.runs.job import PanelOpener
 from ragcaliper.runs.scoring import Scorer
@@ -26,18 +25,16 @@ from ragcaliper.samples.score import Score
 from ragcaliper.settings import Settings
 from ragcaliper.store import Store
 from ragcaliper.store.notes import Notes
-from ragcaliper.store.queue import LEASE_SECONDS, Judged, Leased, Queue
+from ragcaliper.store.queue import LEASE_SECONDS, Json, Judged, Leased, Queue
 from ragcaliper.store.rollups import METRICS
 from ragcaliper.store.schema_monitor import SORTABLE
-from ragcaliper.store.tallies import DAY
 
 OTHER = "other"
 _SUSPECT, _HOPELESS = 3, 6
 """After so many attempts that ended with a worker's death, a trace is judged alone, and then given up."""
 _MOST_CHARACTERS = 500_000
 _LONGEST_SEGMENT = 60
-
-Json = dict[str, Any]
+_NOT_JUDGED = ("id", "time", "tags", "user", "session")
 
 
 class Worker:
@@ -63,13 +60,14 @@ class Worker:
         if not batch:
             return batch is not None
         held = [leased for leased, _ in batch]
-        with ExitStack() as stack:
-            stack.callback(asyncio.create_task(self._renew(lease, held)).cancel)
-            try:
-                await self._score(panel, lease, batch)
-            except (asyncio.CancelledError, JudgeUnavailableError):  # through no fault of these traces
-                self._queue.give_back(lease, {each.number: time.time() for each in held})
-                raise
+        renewing = asyncio.create_task(self._renew(lease, held))
+        try:
+            await self._score(panel, lease, batch)
+        except (asyncio.CancelledError, JudgeUnavailableError):  # through no fault of these traces
+            self._queue.give_back(lease, {each.number: time.time() for each in held})
+            raise
+        finally:
+            renewing.cancel()
         return True
 
     async def close(self) -> None:
@@ -101,41 +99,28 @@ class Worker:
     async def _renew(self, lease: str, batch: Sequence[Leased]) -> None:
         while True:
             await asyncio.sleep(LEASE_SECONDS / 3)
-            try:
+            with suppress(StoreError):  # should the lease run out, another worker's result counts instead
                 await asyncio.to_thread(self._queue.renew, lease, batch)
-            except StoreError:  # should the lease run out, another worker's result counts instead of ours
-                continue
 
     async def _score(self, panel: Panel, lease: str, batch: Sequence[tuple[Leased, Json]]) -> None:
         scorer, before = Scorer(self._metrics, panel), panel.usage()
         faults = {leased.number: fault for leased, fields in batch if (fault := _fault(leased, fields))}
-        sound = [fields for leased, fields in batch if leased.number not in faults]
-        found = iter(await _judge(scorer, sound) if sound else ())
-        outcomes = [
-            ({each.name: asdict(Score.failed(faults[leased.number])) for each in self._metrics}, {})
-            if leased.number in faults
-            else next(found)
-            for leased, _ in batch
-        ]
+        sound = {leased.number: fields for leased, fields in batch if leased.number not in faults}
+        outcomes = await _judge(scorer, sound) if sound else {}
+        for number, fault in faults.items():
+            outcomes[number] = {each.name: asdict(Score.failed(fault)) for each in self._metrics}, {}
+        self.judged |= any(findings for _, findings in outcomes.values())
 
         def record() -> None:
-            ruler = self._note_ruler(scorer)
-            results = [
-                (
-                    leased,
-                    Judged(ruler=ruler, scores=scores, findings=findings, **self._placed(leased, fields)),
-                )
-                for (leased, fields), (scores, findings) in zip(batch, outcomes, strict=True)
-            ]
-            done = [
-                (leased, judged)
-                for leased, judged in results
-                if not (scorer.halted and judged.state == "failed")
-            ]
+            ruler, done = self._note_ruler(scorer), []
+            for leased, fields in batch:
+                scores, findings = outcomes[leased.number]
+                judged = Judged(ruler=ruler, scores=scores, findings=findings, **self._placed(leased, fields))
+                if not (scorer.halted and judged.state == "failed"):
+                    done.append((leased, judged))
             self._budget.spend(sum(bool(judged.findings) for _, judged in done), before, panel.usage())
             self._queue.finish(lease, done)
 
-        self.judged |= any(findings for _, findings in outcomes)
         await asyncio.to_thread(record)
         if scorer.halted:  # a judge that has given up stays so, and the next batch gets a new one
             await self.close()
@@ -153,23 +138,17 @@ class Worker:
         return ruler
 
     def _placed(self, leased: Leased, fields: Json) -> Json:
-        """A trace's sample, segment and time. A clock that is far off is not believed."""
+        """A trace's sample, segment and time."""
         sample = {name: value for name, value in fields.items() if name != "time"} | {"id": leased.id}
         seen = min(part["seen"] for part in leased.spans.values())
-        believed = seen - self._settings.retention_days * DAY < fields.get("time", 0) <= seen
-        return {
-            "sample": sample,
-            "segment": self._segment(fields["tags"]),
-            "time": fields["time"] if believed else seen,
-        }
+        when = believed(fields, seen, self._settings.retention_days)
+        return {"sample": sample, "segment": self._segment(fields["tags"]), "time": when}
 
     def _segment(self, tags: Mapping[str, str]) -> str:
         """Only the first `max_segments` names get a segment, which bounds labels and roll-ups."""
         name = "/".join(filter(None, map(tags.get, self._settings.segment_by)))
-        name, most = (
-            re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name)[:_LONGEST_SEGMENT],
-            self._settings.max_segments,
-        )
+        name = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name)[:_LONGEST_SEGMENT]
+        most = self._settings.max_segments
         if name and name not in self._known and len(self._known) < most:
             if len(self._segments.all()) < most:
                 self._segments.setdefault(name)
@@ -177,16 +156,11 @@ class Worker:
         return name if not name or name in self._known else OTHER
 
 
-async def _judge(scorer: Scorer, samples: Sequence[Json]) -> list[tuple[Json, Json]]:
+async def _judge(scorer: Scorer, samples: Mapping[int, Json]) -> dict[int, tuple[Json, Json]]:
     """Each sample's scores and findings."""
-    scored = await scorer.score(frame_of(Sample(**_judged_part(each)) for each in samples))
-    return list(
-        zip(
-            scored["scores"].to_dicts(),
-            (json.loads(each or "{}") for each in scored["findings"]["details"]),
-            strict=True,
-        )
-    )
+    scored = await scorer.score(frame_of(Sample(**_judged_part(each)) for each in samples.values()))
+    rows = zip(samples, scored["scores"].to_dicts(), scored["findings"]["details"], strict=True)
+    return {number: (scores, json.loads(details or "{}")) for number, scores, details in rows}
 
 
 def _assembled(leased: Leased) -> Json:
@@ -198,9 +172,7 @@ def _assembled(leased: Leased) -> Json:
 
 
 def _judged_part(fields: Json) -> Json:
-    return {
-        name: value for name, value in fields.items() if name not in ("id", "time", "tags", "user", "session")
-    }
+    return {name: value for name, value in fields.items() if name not in _NOT_JUDGED}
 
 
 def _fault(leased: Leased, fields: Json) -> str | None:

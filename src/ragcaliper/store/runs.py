@@ -89,8 +89,9 @@ class Store:
         rows = [{"run_id": run_id, "position": at, "fields": json.dumps(f)} for at, f in by_position.items()]
         self.database.change(answers.insert(), rows)
 
-    def answers(self, run_id: str) -> dict[int, dict[str, Any]]:
-        query = sa.select(answers.c.position, answers.c.fields).where(answers.c.run_id == run_id)
+    def answers(self, run_id: str, positions: range = range(2**31)) -> dict[int, dict[str, Any]]:
+        among = answers.c.position.between(positions.start, positions.stop - 1)
+        query = sa.select(answers.c.position, answers.c.fields).where(answers.c.run_id == run_id, among)
         return {position: json.loads(fields) for position, fields in self.database.rows(query)}
 
     def _select(self, condition: sa.ColumnElement[bool], limit: int | None) -> list[Run]:

@@ -102,6 +102,7 @@ class Traffic(Records):
     ) -> Page:
         """Sorting by a metric leaves out the traces that have no value for it."""
         keys = [traces.c.time] if sort == "time" else [_metric(sort), traces.c.time]
+        keys.append(traces.c.number)  # PostgreSQL orders equal rows differently for each page
         chosen = self._numbers(where).where(keys[0].is_not(None))
         count = sa.select(sa.func.count()).select_from(chosen.limit(MOST_COUNTED).subquery())
         ordered = chosen.order_by(*(key.desc() if descending else key for key in keys))

@@ -28,6 +28,8 @@ class Access:
         self.locked = bool(tokens.all())
         self._outward = not _is_loopback(settings.host)
         self._names = {_host_name(name) for name in settings.allowed_hosts} - {""}
+        # A proxy may not pass `Host` on, so its pages are known by the name, and any port, that was given.
+        self._proxies = self._names | set(map(_place, settings.allowed_hosts))
         if (self._outward or self._names) and not self.locked:
             command = "ragcaliper token create NAME --role admin"
             raise InputError(
@@ -56,12 +58,10 @@ class Access:
             site = request.headers.get("sec-fetch-site", "none")
             foreign = request.method not in ("GET", "HEAD") and site not in ("none", "same-origin")
         else:
-            place = origin.partition("://")[2].lower()
-            foreign = place != host.lower() and place not in self._names
+            foreign = _place(origin) not in (host.lower(), *self._proxies)
         if foreign:
-            raise HTTPException(
-                403, tr("Requests from other sites are refused.", "不接受来自其他站点的请求。")
-            )
+            words = tr("Requests from other sites are refused.", "不接受来自其他站点的请求。")
+            raise HTTPException(403, words)
 
     async def caller(self, request: Request) -> Caller | None:
         """While the database is away, what it last said holds, so that live checks go on."""
@@ -98,9 +98,14 @@ def cookie_name(request: Request) -> str:
     return f"ragcaliper_session_{request.url.port or ''}"
 
 
-def _host_name(host: str) -> str:
+def _place(address: str) -> str:
+    """The host and any port."""
+    return address.split("://", 1)[-1].rstrip("/").lower()
+
+
+def _host_name(address: str) -> str:
     with suppress(ValueError):
-        return urlsplit(host if "://" in host else "//" + host).hostname or ""
+        return urlsplit("//" + _place(address)).hostname or ""
     return ""
 
 

@@ -1,16 +1,18 @@
 """Pages that explain: comparisons, diagnoses, and the actions that follow from them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Form, Query, Response
 
-from ragcaliper.diagnosis import actions
+from ragcaliper.diagnosis import actions, words
 from ragcaliper.diagnosis.diagnose import diagnose
-from ragcaliper.diagnosis.library import bad_cases
+from ragcaliper.diagnosis.library import BadCase, Status, bad_cases
 from ragcaliper.diagnosis.page import macros
 from ragcaliper.errors import InputError
+from ragcaliper.language import tr
 from ragcaliper.report.wording import moment
 from ragcaliper.runs.compare import compare
+from ragcaliper.web.tables import Column, Table
 from ragcaliper.web.visit import Admin, Reader, Visit
 
 router = APIRouter(include_in_schema=False)
@@ -18,7 +20,6 @@ router = APIRouter(include_in_schema=False)
 Text = Annotated[str, Form()]
 
 _MOST_CHOICES = 100
-_MOST_CASES = 200
 
 
 @router.get("/compare")
@@ -40,26 +41,38 @@ def comparison(
             found = compare(*runs)
         except InputError as error:
             refusal = str(error)
-    return visit.page(
-        "comparing.html", comparison=found, refusal=refusal, choices=choices, base=base, new=new
-    )
+    chosen: dict[str, Any] = {"choices": choices, "base": base, "new": new}
+    return visit.page("comparing.html", comparison=found, refusal=refusal, **chosen)
 
 
 @router.get("/runs/{name}/diagnosis")
 def diagnosis(visit: Reader, name: str, baseline: str = "") -> Response:
     run = visit.run(name)
-    found = diagnose(run, baseline=visit.run(baseline) if baseline else None, **in_force(visit))
+    found = diagnose(run, baseline=visit.run(baseline) if baseline else None, **visit.in_force)
     others = {each: title for each, title in _choices(visit).items() if each != run.info.id}
-    return visit.page(
-        "diagnosing.html", run=run, found=found, drawn=macros(), others=others, baseline=baseline
-    )
+    return visit.page("diagnosing.html", run=run, found=found, drawn=macros(), others=others)
 
 
 @router.get("/actions")
-def list_actions(visit: Reader) -> Response:
-    recorded, kept = actions.list_actions(**in_force(visit)), bad_cases(**in_force(visit))
+def list_actions(visit: Reader, show: Status | Literal[""] = "") -> Response:
+    kept = bad_cases(**visit.in_force)
+    titles = {
+        "id": "ID",
+        "status": tr("Status", "状态"),
+        "question": tr("Question", "问题"),
+        "cause": tr("Cause", "原因"),
+        "why": tr("Evidence", "依据"),
+    }
+    table = Table(visit, [Column(title, key) for key, title in titles.items()])
     return visit.page(
-        "actions.html", actions=recorded, kept=kept, most=_MOST_CASES, drawn=macros(), choices=_choices(visit)
+        "actions.html",
+        actions=actions.list_actions(**visit.in_force),
+        drawn=macros(),
+        choices=_choices(visit),
+        kept=len(kept),
+        table=table,
+        shown=table.pick([case for case in kept if show in ("", case.status)], _case_row),
+        statuses={status: words.case_status(status).words for status in get_args(Status)},
     )
 
 
@@ -67,22 +80,22 @@ def list_actions(visit: Reader) -> Response:
 def add_action(
     visit: Admin, run: Text, title: Text, hotspot: Text, cost: Annotated[float, Form()]
 ) -> Response:
-    found = diagnose(visit.run(run), **in_force(visit))
-    actions.add_action(title, found, cost=cost, hotspot=hotspot, **in_force(visit))
+    found = diagnose(visit.run(run), **visit.in_force)
+    actions.add_action(title, found, cost=cost, hotspot=hotspot, **visit.in_force)
     return visit.redirect("/actions")
 
 
 @router.post("/actions/verify")
 def verify_action(visit: Admin, number: Annotated[int, Form()], run: Text) -> Response:
-    actions.verify_action(number, visit.run(run), **in_force(visit))
+    actions.verify_action(number, visit.run(run), **visit.in_force)
     return visit.redirect("/actions")
-
-
-def in_force(visit: Visit) -> dict[str, Any]:
-    """The server's settings, as the Python interface takes them."""
-    return {name: getattr(visit.settings, name) for name in visit.settings.model_fields_set}
 
 
 def _choices(visit: Visit) -> dict[str, str]:
     found = (run.info for run in visit.store.runs(_MOST_CHOICES))
     return {info.id: f"{info.title} · {moment(info.created)}" for info in found if info.status == "finished"}
+
+
+def _case_row(case: BadCase) -> dict[str, object]:
+    ruled = {"cause": case.ruling or case.cause, "why": case.note or case.why}
+    return {"id": case.id, "status": get_args(Status).index(case.status), "question": case.question} | ruled

@@ -12,7 +12,6 @@ from ragcaliper.results.info import RunInfo
 from ragcaliper.runs.compare import compare
 from ragcaliper.runs.result import Result
 from ragcaliper.runs.trend import trend
-from ragcaliper.web.analysis import in_force
 from ragcaliper.web.visit import Admin, Anyone, Reader
 
 router = APIRouter()
@@ -31,14 +30,14 @@ def list_runs(visit: Reader, limit: Limit = 100, offset: Offset = 0) -> dict[Lit
 @router.get("/v1/runs/{run}")
 def get_run(visit: Reader, run: str) -> Json:
     """A run's summary, as `eval --json` prints it. `run` is an id, a name or `latest`."""
-    return _result(visit, run).to_dict()
+    return Result.of(visit.run(run)).to_dict()
 
 
 @router.delete("/v1/runs/{run}", status_code=204)
 def delete_run(visit: Admin, run: str) -> None:
     """Delete a run, and the cached judgments that only it uses."""
     visit.store.delete(visit.run(run).info.id)
-    visit.request.app.state.recent_runs.cache_clear()
+    visit.state.recent_runs.cache_clear()
 
 
 @router.get("/v1/runs/{run}/samples")
@@ -52,7 +51,7 @@ def list_samples(visit: Reader, run: str, limit: Limit = 100, offset: Offset = 0
 @router.get("/v1/runs/{run}/export.{kind}", response_class=Response)
 def export_run(visit: Reader, run: str, kind: Literal["html", "jsonl", "csv", "xlsx", "parquet"]) -> Response:
     """The report as one page, or the rows as `--out` writes them."""
-    result = _result(visit, run)
+    result = Result.of(visit.run(run))
     if kind == "html":
         content = result.to_html().encode()
     else:
@@ -68,7 +67,7 @@ def export_run(visit: Reader, run: str, kind: Literal["html", "jsonl", "csv", "x
 def diagnose_run(visit: Reader, run: str, baseline: str | None = None) -> Json:
     """Causes and hotspots, as `diagnose --json` prints them."""
     base = visit.run(baseline) if baseline else None
-    return diagnose(visit.run(run), baseline=base, **in_force(visit)).to_dict()
+    return diagnose(visit.run(run), baseline=base, **visit.in_force).to_dict()
 
 
 @router.get("/v1/compare")
@@ -80,14 +79,9 @@ def compare_runs(visit: Reader, base: str, new: str, metrics: str | None = None)
 @router.get("/v1/trend")
 def get_trend(visit: Reader, name: str | None = None, metrics: str | None = None, last: Limit = 30) -> Json:
     """Metrics across the last runs, as `trend --json` prints them."""
-    return trend(name, metrics=metrics, last=last, **in_force(visit)).to_dict()
+    return trend(name, metrics=metrics, last=last, **visit.in_force).to_dict()
 
 
 @router.get("/docs", include_in_schema=False)
 def docs(visit: Anyone) -> Response:
     return visit.page("docs.html", api=visit.request.app.openapi())
-
-
-def _result(visit: Reader, name: str) -> Result:
-    run = visit.run(name)
-    return Result(run.info, run.load, run.summary)

@@ -49,9 +49,8 @@ def _unpack(packed: bytes, limit: int) -> bytes:
             break
         if not (packed := unpacker.unused_data):
             return bytes(plain)
-    raise HTTPException(
-        400, tr("The compressed body is damaged or cut short.", "压缩的请求体已损坏或不完整。")
-    )
+    words = tr("The compressed body is damaged or cut short.", "压缩的请求体已损坏或不完整。")
+    raise HTTPException(400, words)
 
 
 def _check(size: int, limit: int) -> None:

@@ -6,7 +6,6 @@ from fastapi import APIRouter, Form, Query, Response
 
 from ragcaliper.store.tokens import SESSION_SECONDS
 from ragcaliper.web.access import cookie_name
-from ragcaliper.web.menu import menu
 from ragcaliper.web.visit import Anyone
 
 router = APIRouter(include_in_schema=False)
@@ -16,7 +15,7 @@ Back = Annotated[str, Query(alias="next")]
 
 @router.get("/")
 def home(visit: Anyone) -> Response:
-    return visit.redirect(next((each.path for each in menu() if visit.caller.may(*each.roles)), "/docs"))
+    return visit.redirect(visit.menu[0].path if visit.menu else "/docs")
 
 
 @router.get("/signin")
@@ -27,7 +26,7 @@ def sign_in_form(visit: Anyone, back: Back = "/") -> Response:
 @router.post("/signin")
 def sign_in(visit: Anyone, token: Annotated[str, Form()] = "", back: Back = "/") -> Response:
     request = visit.request
-    session = request.app.state.access.tokens.open_session(token.strip())
+    session = visit.state.access.tokens.open_session(token.strip())
     if session is None:
         return visit.page("signin.html", status=401, refused=True)
     response = visit.redirect(back)
@@ -39,6 +38,6 @@ def sign_in(visit: Anyone, token: Annotated[str, Form()] = "", back: Back = "/")
 @router.post("/signout")
 def sign_out(visit: Anyone) -> Response:
     name, response = cookie_name(visit.request), visit.redirect("/signin")
-    visit.request.app.state.access.sign_out(visit.request.cookies.get(name, ""))
+    visit.state.access.sign_out(visit.request.cookies.get(name, ""))
     response.delete_cookie(name)
     return response

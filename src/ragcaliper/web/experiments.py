@@ -1,34 +1,26 @@
-"""The assignment endpoint, the job that watches rollouts, and the pages of both."""
+"""The assignment endpoint, and the pages of experiments and rollouts."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, FastAPI, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from ragcaliper.errors import InputError
 from ragcaliper.experiments import wording
 from ragcaliper.experiments.analysis import Design
-from ragcaliper.experiments.canary import Canary, check_all
+from ragcaliper.experiments.canary import Canary
 from ragcaliper.experiments.registry import Experiment, Registry, moment
 from ragcaliper.experiments.running import analyse_traffic
 from ragcaliper.experiments.traffic import tag_of
-from ragcaliper.monitor.jobs import Job
-from ragcaliper.web.visit import Admin, Reader, Visit, needs
+from ragcaliper.web.tables import Column, Table
+from ragcaliper.web.visit import Admin, Reader, Visit, looking_up, needs
 
-_CHECK_SECONDS = 600
 _MOST_DECISIONS = 5_000
+_COLUMNS = ("name", "kind", "state", "unit", "share", "since")
 
 
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.monitor.jobs.append(Job("canaries", _CHECK_SECONDS, check_all))
-    yield
-
-
-router = APIRouter(lifespan=_lifespan)
+router = APIRouter()
 
 
 @dataclass
@@ -54,7 +46,10 @@ def assignment(
 
 @router.get("/experiments", include_in_schema=False)
 def experiments(visit: Reader) -> Response:
-    return visit.page("experiments.html", rows=wording.list_rows(Registry(visit.store).all()))
+    (titles,) = wording.list_rows([])
+    table = Table(visit, [Column(str(title), key) for title, key in zip(titles, _COLUMNS, strict=True)])
+    shown = table.pick(Registry(visit.store).all(), _row)
+    return visit.page("experiments.html", table=table, rows=wording.list_rows(shown)[1:])
 
 
 @router.get("/experiments/{name}", include_in_schema=False)
@@ -77,7 +72,10 @@ def roll_back(visit: Admin, name: str) -> Response:
 
 
 def _find(visit: Visit, name: str) -> Experiment:
-    try:
+    with looking_up():
         return Registry(visit.store).get(name)
-    except InputError as error:
-        raise HTTPException(404, str(error)) from None
+
+
+def _row(each: Experiment) -> dict[str, object]:
+    values = (each.name, bool(each.canary), each.state, each.unit, each.served, each.since)
+    return dict(zip(_COLUMNS, values, strict=True))

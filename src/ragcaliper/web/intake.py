@@ -1,12 +1,11 @@
-"""The routes that applications and Prometheus call, and the background work that lives as long as they do."""
+"""The routes that applications and Prometheus call."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, FastAPI, HTTPException, Response
+from fastapi import APIRouter, Body, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Histogram, generate_latest
 
 from ragcaliper.errors import InputError
@@ -14,12 +13,14 @@ from ragcaliper.guard import Check, Guard
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.local import LocalJudge
 from ragcaliper.language import tr
-from ragcaliper.monitor import otlp
+from ragcaliper.monitor import exposition, otlp
 from ragcaliper.monitor.intake import QueueFullError, Receipt
-from ragcaliper.monitor.service import Monitor
 from ragcaliper.store.queue import Queue
-from ragcaliper.web.visit import Anyone, Reader, Sender, Visit
+from ragcaliper.web.visit import Anyone, Reader, Sender
 
+OneOrMany = dict[str, Any] | list[Any]
+
+_FEEDBACK = {"trace_id": "a1", "thumbs": "up"}
 _LATER = {"Retry-After": "5"}
 _SAMPLE = {"question": "When does it open?", "answer": "At 7.", "contexts": ["The depot opens at 7."]}
 
@@ -43,22 +44,7 @@ class Checks:
             self.ready = True
 
 
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    monitor, checks = app.state.monitor, app.state.checks
-    async with monitor.running(score=app.state.settings.monitor.score):
-        monitor.repeat("models", checks.warm_up, 5)
-        yield
-    await asyncio.to_thread(checks.guard.close)
-
-
-def prepare(app: FastAPI) -> None:
-    """Before the server listens, so that a bad setting is a plain message."""
-    app.state.monitor = Monitor(app.state.settings, app.state.store)
-    app.state.checks = Checks(Guard(app.state.settings, warm=False))
-
-
-router = APIRouter(lifespan=_lifespan)
+router = APIRouter()
 
 
 @router.post("/v1/traces", response_class=Response)
@@ -71,7 +57,7 @@ async def traces(visit: Sender) -> Response:
         )
     try:
         spans = otlp.decode(await visit.request.body(), kind)
-        rejected = (await asyncio.to_thread(_monitor(visit).intake.spans, spans)).rejected
+        rejected = (await asyncio.to_thread(visit.state.monitor.intake.spans, spans)).rejected
     except InputError as error:
         return Response(otlp.failure(kind, str(error)), 400, media_type=kind)
     except QueueFullError as error:
@@ -80,37 +66,31 @@ async def traces(visit: Sender) -> Response:
 
 
 @router.post("/v1/samples")
-def samples(visit: Sender, given: Annotated[dict[str, Any] | list[Any], Body(examples=[_SAMPLE])]) -> Receipt:
+def samples(visit: Sender, given: Annotated[OneOrMany, Body(examples=[_SAMPLE])]) -> Receipt:
     """Take one sample or a list, with the fields of a file's row, and perhaps `time`, `tags` and `feedback`.
 
     A sample whose `id` is already known is taken for a repeat.
     """
     try:
-        receipt = _monitor(visit).intake.samples(given if isinstance(given, list) else [given])
+        return _take(visit.state.monitor.intake.samples, given)
     except QueueFullError as error:
         raise HTTPException(429, str(error), _LATER) from None
-    return _unless_all_rejected(receipt)
 
 
 @router.post("/v1/feedback")
-def feedback(
-    visit: Sender,
-    given: Annotated[dict[str, Any] | list[Any], Body(examples=[{"trace_id": "a1", "thumbs": "up"}])],
-) -> Receipt:
+def feedback(visit: Sender, given: Annotated[OneOrMany, Body(examples=[_FEEDBACK])]) -> Receipt:
     """Attach feedback to a trace, before or after it arrives. It takes one object or a list.
 
     Beside `trace_id`, any of `thumbs` (up or down), `rating` (1 to 5), `comment`, `user`, and `values`,
     which are named numbers.
     """
-    return _unless_all_rejected(
-        _monitor(visit).intake.feedback(given if isinstance(given, list) else [given])
-    )
+    return _take(visit.state.monitor.intake.feedback, given)
 
 
 @router.post("/v1/check")
 async def check(visit: Sender, sample: Annotated[dict[str, Any], Body(examples=[_SAMPLE])]) -> Check:
     """Check one answer against its contexts, ahead of background work. Nothing is stored."""
-    checks: Checks = visit.request.app.state.checks
+    checks: Checks = visit.state.checks
     found = await checks.guard.acheck(sample)
     checks.seconds.labels(found.verdict).observe(found.seconds)
     return found
@@ -119,30 +99,24 @@ async def check(visit: Sender, sample: Annotated[dict[str, Any], Body(examples=[
 @router.get("/metrics", response_class=Response)
 def metrics(visit: Reader) -> Response:
     """Counts, scores and health, in Prometheus's text format."""
-    monitor = _monitor(visit)
-    monitor.intake.flush()
-    families = [family for source in monitor.sources for family in source(visit.store)]
-    families += visit.request.app.state.checks.seconds.collect()
-    return Response(
-        generate_latest(SimpleNamespace(collect=lambda: families)), media_type=CONTENT_TYPE_PLAIN_0_0_4
-    )
+    visit.state.monitor.intake.flush()
+    families = [*exposition.collect(visit.settings, visit.store), *visit.state.checks.seconds.collect()]
+    text = generate_latest(SimpleNamespace(collect=lambda: families))
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/healthz")
 def health(visit: Anyone) -> dict[str, str]:
     """200 once the judge's models are loaded, for as long as the database answers. Otherwise 503."""
-    if not visit.request.app.state.checks.ready:
+    if not visit.state.checks.ready:
         raise HTTPException(503, tr("The judge is not ready yet.", "评审尚未就绪。"))
     Queue(visit.store).overdue()
     return {"status": "ok"}
 
 
-def _monitor(visit: Visit) -> Monitor:
-    monitor: Monitor = visit.request.app.state.monitor
-    return monitor
-
-
-def _unless_all_rejected(receipt: Receipt) -> Receipt:
+def _take(intake: Callable[[list[Any]], Receipt], given: OneOrMany) -> Receipt:
+    """It is an error only if everything is rejected."""
+    receipt = intake(given if isinstance(given, list) else [given])
     if receipt.rejected and not receipt.ids:
         raise InputError(receipt.rejected[0])
     return receipt

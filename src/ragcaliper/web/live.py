@@ -1,21 +1,22 @@
 """Pages of live traffic: its quality over time, its traces, and alerts."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Form, HTTPException, Query, Response
+from fastapi import APIRouter, Form, Query, Response
 
 from ragcaliper.errors import InputError
 from ragcaliper.gold.files import add_cases
 from ragcaliper.language import tr
-from ragcaliper.report.wording import metric_title
 from ragcaliper.results.trend import Point
 from ragcaliper.store.alerts import Alerts
 from ragcaliper.store.rollups import Rollup, Rollups, step_for
 from ragcaliper.store.schema_monitor import SORTABLE
-from ragcaliper.store.traffic import MOST_COUNTED, SEARCH_DEPTH, Filter, Trace, Traffic
-from ragcaliper.web.tables import Column, Table
-from ragcaliper.web.visit import Admin, Labeller, Reader, Visit
+from ragcaliper.store.traffic import MOST_COUNTED, SEARCH_DEPTH, Filter, Traffic
+from ragcaliper.web.live_api import find_trace
+from ragcaliper.web.tables import Column, Slice, Table, metric_columns, slice_table
+from ragcaliper.web.visit import Admin, Labeller, Reader
 
 router = APIRouter(include_in_schema=False)
 
@@ -23,7 +24,6 @@ Period = Literal["1h", "24h", "7d", "30d", "365d"]
 TraceId = Annotated[str, Query(alias="id")]
 
 _SHOWN: dict[str, dict[str, Any]] = {
-    "": {},
     "unfaithful": {"below": {"faithfulness": 1.0}},
     "refused": {"at_least": {"refusal_rate": 1.0}},
     "disliked": {"liked": False},
@@ -35,14 +35,15 @@ _MOST_ALERTS = 1_000
 
 @router.get("/live")
 def live(visit: Reader, period: Period = "24h", segment: str = "") -> Response:
-    rollups, since, traffic = Rollups(visit.store), _start(period), Traffic(visit.store)
-    summary, found = (
-        rollups.summary(since, segment=segment or None),
-        rollups.series(since, segment=segment or None),
-    )
-    step = step_for(since)
+    rollups, since = Rollups(visit.store), _start(period)
+    summary, found = rollups.summary(since, segment or None), rollups.series(since, segment or None)
+    step, segments = step_for(since), rollups.segments(since)
     starts = range(int(since.timestamp()) // step * step, int(datetime.now(UTC).timestamp()) + 1, step)
     series = {(at := datetime.fromtimestamp(start, UTC)): found.get(at, Rollup({})) for start in starts}
+    slices = [
+        Slice(name or None, each.counts["scored"], each.metrics, name and visit.link(segment=name))
+        for name, each in segments.items()
+    ]
     return visit.page(
         "live.html",
         period=period,
@@ -51,8 +52,9 @@ def live(visit: Reader, period: Period = "24h", segment: str = "") -> Response:
         summary=summary,
         series=series,
         lines={name: _points(list(series.values()), name) for name in summary.metrics},
-        segments=rollups.segments(since),
-        waiting=traffic.waiting(),
+        segments=segments,
+        by_segment=slice_table(visit, tr("Segment", "分组"), tr("Scored", "已评分"), slices, rollups.metrics),
+        waiting=Traffic(visit.store).waiting(),
         alerts=Alerts(visit.store).active(),
     )
 
@@ -62,21 +64,11 @@ def traces(
     visit: Reader, period: Period = "24h", segment: str = "", show: str = "", session: str = ""
 ) -> Response:
     rollups, since = Rollups(visit.store), _start(period)
-    columns = [
-        Column(tr("When", "时间"), "time"),
-        Column(tr("Question and answer", "问题与回答")),
-        Column(""),
-    ]
-    table = Table(
-        visit, [*columns, *(Column(metric_title(name), name, True) for name in SORTABLE)], sort="-time"
-    )
-    texts: dict[str, Any] = {
-        "segment": segment or None,
-        "session": session or None,
-        "text": table.search or None,
-    }
+    columns = [Column(tr("When", "时间"), "time"), Column(tr("Question and answer", "问题与回答"))]
+    table = Table(visit, [*columns, Column(""), *metric_columns(SORTABLE)], sort="-time")
+    where = Filter(segment=segment or None, session=session or None, text=table.search or None)
     page = Traffic(visit.store).page(
-        Filter(since=None if session else since, **texts, **_SHOWN.get(show, {})),
+        replace(where, since=None if session else since, **_SHOWN.get(show, {})),
         # Refusals all have one rate, and its index holds them in order of time.
         sort="refusal_rate" if (show, table.key) == ("refused", "time") else table.key,
         descending=table.descending,
@@ -91,28 +83,27 @@ def traces(
 
 @router.get("/live/trace")
 def trace(visit: Reader, trace_id: TraceId, gold: Literal["", "added", "known"] = "") -> Response:
-    found = _trace(visit, trace_id)
+    found = find_trace(visit, trace_id)
     return visit.page("trace.html", trace=found, metrics=Rollups(visit.store).rulers[found.ruler], gold=gold)
 
 
 @router.post("/live/trace/gold")
 def add_to_gold(visit: Labeller, trace_id: TraceId, reference: Annotated[str, Form()] = "") -> Response:
     """The trace's own answer is never taken for the right one."""
-    path, found = visit.settings.server.gold_file, _trace(visit, trace_id)
+    path, found = visit.settings.server.gold_file, find_trace(visit, trace_id)
     if path is None:
         raise InputError(tr("Start the server with --gold-file.", "请用 --gold-file 启动服务。"))
     sample, reference = found.case.sample, reference.replace("\r\n", "\n").strip()
     case = {"question": sample.question, "history": sample.history, "reference": reference}
     tags = {"origin": "logged", "trace": found.id, "segment": found.segment, "needs_review": not reference}
-    added = add_cases(
-        path, [{name: value for name, value in (case | tags).items() if value}], visit.settings.columns
-    )
+    given = {name: value for name, value in (case | tags).items() if value}
+    added = add_cases(path, [given], visit.settings.columns)
     return visit.redirect(visit.link("/live/trace", gold="added" if added else "known"))
 
 
 @router.post("/live/trace/flag")
 def flag(visit: Labeller, trace_id: TraceId, flagged: Annotated[bool, Form()]) -> Response:
-    Traffic(visit.store).flag([_trace(visit, trace_id).id], flagged)
+    Traffic(visit.store).flag([find_trace(visit, trace_id).id], flagged)
     return visit.redirect(visit.link("/live/trace"))
 
 
@@ -125,9 +116,8 @@ def alerts(visit: Reader) -> Response:
     }
     sortable = [Column(title, key) for key, title in titles.items()]
     table = Table(visit, [Column(""), *sortable, Column(tr("Sent to", "通知渠道")), Column("")])
-    shown = table.pick(
-        Alerts(visit.store).recent(_MOST_ALERTS), lambda each: {k: getattr(each, k) for k in titles}
-    )
+    recent = Alerts(visit.store).recent(_MOST_ALERTS)
+    shown = table.pick(recent, lambda alert: {key: getattr(alert, key) for key in titles})
     return visit.page("alerts.html", table=table, alerts=shown)
 
 
@@ -142,16 +132,6 @@ def close_alert(visit: Admin, number: int) -> Response:
 
 def _start(period: Period) -> datetime:
     return datetime.now(UTC) - timedelta(hours=int(period[:-1]) * (24 if period.endswith("d") else 1))
-
-
-def _trace(visit: Visit, trace_id: str) -> Trace:
-    if found := Traffic(visit.store).find(trace_id):
-        return found
-    words = tr(
-        "There is no such trace. It was not sampled, is not scored yet, or has expired.",
-        "没有这条链路：可能未被抽样、尚未打分，或已过保留期。",
-    )
-    raise HTTPException(404, words)
 
 
 def _points(series: list[Rollup], metric: str) -> list[Point | None]:

@@ -8,9 +8,9 @@ from fastapi import APIRouter, HTTPException, Query
 from ragcaliper.language import tr
 from ragcaliper.store.alerts import Alert, Alerts
 from ragcaliper.store.rollups import Rollups
-from ragcaliper.store.traffic import Filter, Page, State, Traffic
+from ragcaliper.store.traffic import Filter, Page, State, Trace, Traffic
 from ragcaliper.web.api import Limit, Offset
-from ragcaliper.web.visit import Reader
+from ragcaliper.web.visit import Reader, Visit
 
 router = APIRouter()
 
@@ -50,15 +50,23 @@ def list_traces(
 @router.get("/v1/traffic/traces/{trace_id:path}")
 def get_trace(visit: Reader, trace_id: str) -> Any:
     """One trace, with its sample, scores, claims and feedback."""
-    if found := Traffic(visit.store).find(trace_id):
-        return found
-    raise HTTPException(404, tr("No such trace has been judged.", "没有这条已评分的链路。"))
+    return find_trace(visit, trace_id)
 
 
 @router.get("/v1/alerts")
 def list_alerts(visit: Reader, limit: Limit = 100) -> dict[str, list[Alert]]:
     """The open alerts, then the newest, each with its deliveries."""
     return {"alerts": Alerts(visit.store).recent(limit)}
+
+
+def find_trace(visit: Visit, trace_id: str) -> Trace:
+    if found := Traffic(visit.store).find(trace_id):
+        return found
+    words = tr(
+        "There is no such trace. It was not sampled, is not scored yet, or has expired.",
+        "没有这条链路：可能未被抽样、尚未打分，或已过保留期。",
+    )
+    raise HTTPException(404, words)
 
 
 def _ago(days: float) -> datetime:

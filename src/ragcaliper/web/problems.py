@@ -36,15 +36,12 @@ def explain(request: Request, error: Exception) -> Response:
 
 def _status_and_words(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
-        unknown = error.detail == "Not Found"
-        return error.status_code, tr("There is no such page.", "没有这个页面。") if unknown else str(
-            error.detail
-        )
+        unknown = tr("There is no such page.", "没有这个页面。")
+        return error.status_code, unknown if error.detail == "Not Found" else str(error.detail)
     if isinstance(error, RequestValidationError):
         return 422, "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
     if isinstance(error, StoreError):  # its message says where the database is
         _log.error("%s", error)
-        return 503, tr(
-            "The database cannot be reached. Try again shortly.", "暂时无法连接数据库，请稍后重试。"
-        )
+        away = tr("The database cannot be reached. Try again shortly.", "暂时无法连接数据库，请稍后重试。")
+        return 503, away
     return 400 if isinstance(error, InputError) else 503, str(error)

@@ -2,11 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from ragcaliper.calibration import wording as checks
 from ragcaliper.calibration.checks import latest_checks
-from ragcaliper.errors import InputError
 from ragcaliper.review import screen
 from ragcaliper.review.desk import Desk
 from ragcaliper.review.exporting import titles
@@ -14,7 +13,7 @@ from ragcaliper.review.people import agreement_in, reviewers_of
 from ragcaliper.review.queue import Entry, Queue, queue_in, queues_in
 from ragcaliper.review.rubric import said
 from ragcaliper.text import clauses, sentences
-from ragcaliper.web.visit import Labeller, Reader, Visit, needs
+from ragcaliper.web.visit import Labeller, Reader, Visit, looking_up, needs
 
 router = APIRouter()
 
@@ -73,7 +72,5 @@ def _name(visit: Visit, typed: str) -> str:
 
 
 def _queue(visit: Visit, name: str) -> Queue:
-    try:
+    with looking_up():
         return queue_in(visit.store, name)
-    except InputError as error:
-        raise HTTPException(404, str(error)) from None

@@ -1,6 +1,7 @@
 """Pages of runs: the list, trends, one run, its slices and its samples."""
 
 from typing import Annotated, Literal
+from urllib.parse import quote, urlencode
 
 import polars as pl
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -11,11 +12,11 @@ from ragcaliper.conversations.blame import replays
 from ragcaliper.conversations.views import section
 from ragcaliper.language import tr
 from ragcaliper.report.cases import shortfalls, with_failures, worst_positions
-from ragcaliper.report.wording import leading, metric_title
+from ragcaliper.report.wording import leading
 from ragcaliper.results.run import Run, slicing_column
 from ragcaliper.runs.trend import trend_of
 from ragcaliper.samples.sample import tag_names
-from ragcaliper.web.tables import Column, Table
+from ragcaliper.web.tables import Column, Slice, Table, metric_columns, slice_table
 from ragcaliper.web.visit import Reader
 
 router = APIRouter(include_in_schema=False)
@@ -31,9 +32,8 @@ def list_runs(visit: Reader) -> Response:
     runs = visit.store.runs()
     metrics = _leading(runs[:_TREND_RUNS])
     columns = [Column(""), Column(tr("Run", "评测"), "_title"), Column(tr("When", "时间"), "_created")]
-    table = Table(
-        visit, [*columns, Column(tr("Samples", "样本数"), "_samples", True), *_columns(metrics)], size=25
-    )
+    columns += [Column(tr("Samples", "样本数"), "_samples", True), *metric_columns(metrics)]
+    table = Table(visit, columns, size=25)
     shown = table.pick(runs, lambda run: _row(run, metrics))
     finished = [run for run in runs if run.info.status == "finished"]
     alike = [run for run in finished if run.info.kind == finished[0].info.kind][:_TREND_RUNS]
@@ -62,7 +62,12 @@ def slices(visit: Reader, name: str, by: str = "") -> Response:
     run = visit.run(name)
     tags = _categories(run)
     by = by or next(iter(tags), "")
-    return visit.page("slices.html", run=run, tags=tags, by=by, slices=run.slices(by) if by else {})
+    found = run.slices(by) if by else {}
+    link = f"/runs/{quote(run.info.id)}/samples?" + urlencode({"tag": by, "value": ""})
+    rows = [Slice(key, each.samples, each.metrics, link + quote(key or "")) for key, each in found.items()]
+    metrics = {metric: run.info.metrics[metric] for metric in _leading([run], len(run.info.metrics))}
+    table = slice_table(visit, by, tr("Samples", "样本数"), rows, metrics)
+    return visit.page("slices.html", run=run, tags=tags, by=by, slices=found, link=link, table=table)
 
 
 @router.get("/runs/{name}/conversations")
@@ -80,9 +85,8 @@ def samples(
     run = visit.run(name)
     metrics = _leading([run])
     columns = [Column("ID", "_id"), Column(tr("Question and answer", "问题与回答"), "_question")]
-    table = Table(
-        visit, [*columns, *_columns(metrics), Column(tr("Shortfall", "差距"), "_gap", True)], sort="-_gap"
-    )
+    columns += [*metric_columns(metrics), Column(tr("Shortfall", "差距"), "_gap", True)]
+    table = Table(visit, columns, sort="-_gap")
     rows = pl.DataFrame(
         [
             *(run.field(field).alias("_" + field) for field in ("id", "question", "answer")),
@@ -123,19 +127,11 @@ def _leading(runs: list[Run], most: int = _METRIC_COLUMNS) -> list[str]:
     return leading({name: info for run in runs for name, info in run.info.metrics.items()}, most)
 
 
-def _columns(metrics: list[str]) -> list[Column]:
-    return [Column(metric_title(name), name, True) for name in metrics]
-
-
 def _row(run: Run, metrics: list[str]) -> dict[str, object]:
     info = run.info
     # An unfinished run has no stored summary, and making one would load all its rows.
     known = run.summary.metrics if info.status == "finished" else {}
     words = [info.id, info.source, info.commit or "", *(f"{k}={v}" for k, v in info.labels.items())]
-    about = {
-        "_title": info.title,
-        "_created": info.created,
-        "_samples": info.samples,
-        "_words": " ".join(words),
-    }
-    return about | {name: known[name].mean if name in known else None for name in metrics}
+    about = {"_title": info.title, "_created": info.created, "_samples": info.samples}
+    means = {name: known[name].mean if name in known else None for name in metrics}
+    return {**about, **means, "_words": " ".join(words)}

@@ -1,10 +1,13 @@
 """A table whose filter, order and page are in the URL. `widgets.html` draws it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import polars as pl
 
+from ragcaliper.report.wording import metric_title, slice_name
+from ragcaliper.results.info import MetricInfo
+from ragcaliper.results.summary import MetricSummary
 from ragcaliper.web.visit import Visit
 
 T = TypeVar("T")
@@ -20,25 +23,22 @@ class Column(NamedTuple):
 
 
 class Table:
-    """Reads `q`, `sort` (`-name` descends) and `page`, each after `prefix` where a page has two tables.
+    """Reads `q`, `sort` (`-name` descends) and `page`.
 
     `take` applies them to a frame. For a query, use `search`, `key`, `descending`, `offset` and `size`,
-    and set `total`. `more` says that there are rows beyond it or, without a total, beyond this page.
+    and set `total`. `more` says that there are rows beyond it.
     """
 
-    def __init__(
-        self, visit: Visit, columns: Sequence[Column], *, sort: str = "", size: int = 50, prefix: str = ""
-    ) -> None:
-        self.visit, self.columns, self.size, self.prefix = visit, columns, size, prefix
+    def __init__(self, visit: Visit, columns: Sequence[Column], *, sort: str = "", size: int = 50) -> None:
+        self.visit, self.columns, self.size = visit, columns, size
         query = visit.request.query_params
-        asked, page = query.get(prefix + "sort", ""), query.get(prefix + "page", "")
+        asked, page = query.get("sort", ""), query.get("page", "")
         if any(asked.removeprefix("-") == column.key for column in columns):
             sort = asked
         self.key, self.descending = sort.removeprefix("-"), sort.startswith("-")
-        self.search = query.get(prefix + "q", "").strip()
+        self.search = query.get("q", "").strip()
         self.page = max(1, int(page)) if page.isdecimal() and len(page) <= _MOST_DIGITS else 1
-        self.total: int | None = None
-        self.more = False
+        self.total, self.more = 0, False
 
     @property
     def offset(self) -> int:
@@ -46,7 +46,7 @@ class Table:
 
     @property
     def pages(self) -> int:
-        return self.page + self.more if self.total is None else max(1, -(-self.total // self.size))
+        return max(1, -(-self.total // self.size))
 
     def take(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows of this page. The search looks in every column of text, in any letter case."""
@@ -68,4 +68,30 @@ class Table:
 
     def link(self, **changes: object) -> str:
         """This table's URL with other values, back on its first page unless `page` is among them."""
-        return self.visit.link(**{self.prefix + k: v for k, v in {"page": None, **changes}.items()})
+        return self.visit.link(**{"page": None, **changes})
+
+
+class Slice(NamedTuple):
+    """A part of a run or of the traffic."""
+
+    name: str | None
+    size: int
+    metrics: Mapping[str, MetricSummary]
+    link: str
+
+
+def metric_columns(metrics: Iterable[str]) -> list[Column]:
+    return [Column(metric_title(name), name, True) for name in metrics]
+
+
+def slice_table(
+    visit: Visit, title: str, counted: str, slices: Sequence[Slice], metrics: Mapping[str, MetricInfo]
+) -> tuple[Table, list[Slice], Mapping[str, MetricInfo]]:
+    """The arguments of the macro `slices`: a row for each, with its size and its means."""
+
+    def row_of(each: Slice) -> dict[str, object]:
+        means = {name: each.metrics[name].mean if name in each.metrics else None for name in metrics}
+        return {"_name": slice_name(each.name), "_size": each.size, **means}
+
+    table = Table(visit, [Column(title, "_name"), Column(counted, "_size", True), *metric_columns(metrics)])
+    return table, table.pick(slices, row_of), metrics

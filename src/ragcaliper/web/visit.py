@@ -1,6 +1,7 @@
 """What a route is given. Asking for a `Reader`, `Labeller`, `Sender` or `Admin` requires that role."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
@@ -10,48 +11,44 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.security import HTTPBearer
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
+from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.report.pages import environment
 from ragcaliper.results.run import Run
 from ragcaliper.settings import Settings
 from ragcaliper.store import Store
 from ragcaliper.store.tokens import Caller, Role
-from ragcaliper.web.menu import menu
+from ragcaliper.web.menu import Entry, menu
 
 _NOBODY = Caller("", ())
 _BEARER = HTTPBearer(auto_error=False)
 """Lists each route's roles in the OpenAPI document. The shield does the checking."""
 
 
-@dataclass(frozen=True)
 class Visit:
-    request: Request
-
-    @property
-    def caller(self) -> Caller:
+    def __init__(self, request: Request) -> None:
+        self.request, self.state = request, request.app.state
+        self.settings: Settings = self.state.settings
+        self.store: Store = self.state.store
+        self.caller: Caller = getattr(request.state, "caller", None) or _NOBODY
         """The holder of the token or, on a server without tokens, the user who started it."""
-        return getattr(self.request.state, "caller", None) or _NOBODY
 
     @property
-    def settings(self) -> Settings:
-        settings: Settings = self.request.app.state.settings
-        return settings
+    def in_force(self) -> dict[str, Any]:
+        """The server's settings, as the Python interface takes them."""
+        return {name: getattr(self.settings, name) for name in self.settings.model_fields_set}
 
     @property
-    def store(self) -> Store:
-        store: Store = self.request.app.state.store
-        return store
+    def menu(self) -> list[Entry]:
+        return [entry for entry in menu() if self.caller.may(*entry.roles)]
 
     def run(self, name: str) -> Run:
         """A run of this project, by its id or name."""
         found = self.store.find(name)
         if found is None or found.info.project != self.store.project:
             raise HTTPException(404, tr(f"There is no run {name!r}.", f"没有评测 {name!r}。"))
-        if (
-            found.info.status == "finished"
-        ):  # it no longer changes, so its loaded rows serve the next page too
-            found = self.request.app.state.recent_runs(found.info.id)
-        return found
+        # A finished run no longer changes, so its loaded rows serve the next page too.
+        return self.state.recent_runs(found.info.id) if found.info.status == "finished" else found
 
     def link(self, path: str = "", /, **changes: object) -> str:
         """This page's URL with another path or query values. None or an empty text removes one."""
@@ -60,8 +57,7 @@ class Visit:
         return "/" + quote((path or self.request.scope["path"]).lstrip("/")) + ("?" + query if query else "")
 
     def page(self, template: str, /, *, status: int = 200, **values: Any) -> HTMLResponse:
-        entries = [entry for entry in menu() if self.caller.may(*entry.roles)]
-        html = templates().get_template(template).render(values, visit=self, menu=entries)
+        html = templates().get_template(template).render(values, visit=self)
         return HTMLResponse(html.encode(errors="replace"), status)
 
     @staticmethod
@@ -69,6 +65,15 @@ class Visit:
         """Go to a page of this server, as after a form. Any other address leads to the first page."""
         ours = path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable()
         return RedirectResponse(path if ours else "/", 303)
+
+
+@contextmanager
+def looking_up() -> Iterator[None]:
+    """A name that the block does not find is a 404."""
+    try:
+        yield
+    except InputError as error:
+        raise HTTPException(404, str(error)) from None
 
 
 def needs(*roles: Role) -> Any:
@@ -92,6 +97,5 @@ Admin = Annotated[Visit, needs("admin")]
 
 @cache
 def templates() -> Environment:
-    return environment().overlay(
-        loader=ChoiceLoader([PackageLoader("ragcaliper.web"), PackageLoader("ragcaliper.report")])
-    )
+    ours, reports = PackageLoader("ragcaliper.web"), PackageLoader("ragcaliper.report")
+    return environment().overlay(loader=ChoiceLoader([ours, reports]))
