@@ -6,26 +6,27 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import polars as pl
+
 from ragcaliper.language import tr
 from ragcaliper.samples.documents import as_document, document_id
 from ragcaliper.samples.literals import Bare, parse_literal
+from ragcaliper.samples.sample import FIELDS
 from ragcaliper.samples.table import as_text, plain
-from ragcaliper.samples.tools import read_calls
+from ragcaliper.samples.tools import TOOL_CALLS, read_calls
 
 Fields = dict[str, Any]
+
+ID_LISTS = ("context_ids", "retrieved_ids", "reranked_ids", "citations", "relevant_ids")
 
 _YES = frozenset(["true", "yes", "y", "t", "1", "1.0", "是", "对", "真", "可回答"])
 _NO = frozenset(["false", "no", "n", "f", "0", "0.0", "否", "不是", "假", "不可回答"])
 _UNKNOWN = frozenset(["", "nan", "none", "null", "n/a", "#n/a", "na", "<na>", "-"])
+UNMARKED = _NO | _UNKNOWN
 _ID_SEPARATOR = re.compile(r"[,;|\n，；、]")
 _GRADE_KEYS = ("grade", "relevance", "rel", "score")
 _ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "用户": "user", "助手": "assistant"}
-_STRUCTURED = {
-    "citations_used": "citations",
-    "citations": "citations",
-    "confidence": "confidence",
-    "insufficient_evidence": "insufficient_evidence",
-}
+_STRUCTURED = {"citations_used", "citations", "confidence", "insufficient_evidence"}
 _LEVELS = {"high": 0.9, "medium": 0.5, "low": 0.1, "高": 0.9, "中": 0.5, "低": 0.1}
 _FENCE = re.compile(r"\s*```(?:json)?\s*(\{.*\})\s*```\s*", re.DOTALL)
 
@@ -39,20 +40,6 @@ def read_cell(field: str, value: Any) -> Fields:
     if field in _SEVERAL:
         return _SEVERAL[field](value)
     return {field: _SINGLE[field](value)}
-
-
-def reconcile(field: str, first: Any, second: Any) -> Any:
-    """One value from two columns. Either may be unknown, and one list of references may include the other."""
-    if first is None or second is None or first == second:
-        return second if first is None else first
-    if field == "reference" and (set(first) <= set(second) or set(second) <= set(first)):
-        return max(first, second, key=len)
-    raise ValueError(
-        tr(
-            f"both mean {field}, and they differ. Choose one with --column {field}=NAME.",
-            f"两列都表示 {field}，但内容不同。请用 --column {field}=列名 选定一列。",
-        )
-    )
 
 
 def _expected(en: str, zh: str, value: Any) -> ValueError:
@@ -92,6 +79,11 @@ def _flag(value: Any) -> bool | None:
     if word in _UNKNOWN:
         return None
     raise _expected("true or false", "“是”或“否”（true 或 false）", value)
+
+
+def is_marked(value: Any) -> bool:
+    """Whether a tag such as `retired` is set: to anything but a no or a blank."""
+    return str(value).strip().lower() not in UNMARKED
 
 
 def number(value: Any) -> float | None:
@@ -249,8 +241,8 @@ def _answer(value: Any) -> Fields:
         parsed = parse_literal(text) if text.lstrip().startswith("{") else None
     if isinstance(parsed, dict) and "answer" in parsed:
         fields = {"answer": as_text(parsed["answer"])}
-        for key in _STRUCTURED.keys() & parsed.keys():
-            fields |= read_cell(_STRUCTURED[key], parsed[key])
+        for key in sorted(_STRUCTURED & parsed.keys()):
+            fields |= read_cell(key.removesuffix("_used"), parsed[key])
         return fields
     if isinstance(value, list):
         return {"answer": _text(value) or ""}
@@ -265,29 +257,24 @@ def _history(value: Any) -> list[dict[str, str]] | None:
     turns = parse_literal(value) if isinstance(value, str) else value
     if not isinstance(turns, list):
         raise _expected("a list of {role, content}", "由 {role, content} 组成的列表", value)
-    return [message for index, turn in enumerate(turns) for message in _messages(plain(turn), index)]
-
-
-def _messages(turn: Any, index: int) -> list[dict[str, str]]:
-    match turn:
-        case {"role": str(role), "content": content} | {"type": str(role), "content": content}:
-            pairs = [(role, content)]
-        case [str(role), content] if role in ("user", "assistant", "system", *_ROLES):
-            pairs = [(role, content)]
-        case (
-            [asked, answered]
-            | {"question": asked, "answer": answered}
-            | {"user": asked, "assistant": answered}
-        ):
-            pairs = [("user", asked), ("assistant", answered)]
-        case str():
-            pairs = [("assistant" if index % 2 else "user", turn)]
-        case _:
-            raise _expected("a message as {role, content}", "形如 {role, content} 的消息", turn)
     return [
         {"role": _ROLES.get(role.lower(), role.lower()), "content": as_text(content) or ""}
-        for role, content in pairs
+        for index, turn in enumerate(turns)
+        for role, content in _messages(plain(turn), index)
     ]
+
+
+def _messages(turn: Any, index: int) -> list[tuple[str, Any]]:
+    match turn:
+        case {"role": str(role), "content": content} | {"type": str(role), "content": content}:
+            return [(role, content)]
+        case [str(role), content] if role in ("user", "assistant", "system", *_ROLES):
+            return [(role, content)]
+        case [asked, said] | {"question": asked, "answer": said} | {"user": asked, "assistant": said}:
+            return [("user", asked), ("assistant", said)]
+        case str():
+            return [("assistant" if index % 2 else "user", turn)]
+    raise _expected("a message as {role, content}", "形如 {role, content} 的消息", turn)
 
 
 _SEVERAL: Mapping[str, Callable[[Any], Fields]] = {
@@ -295,31 +282,20 @@ _SEVERAL: Mapping[str, Callable[[Any], Fields]] = {
     "contexts": _contexts,
     "relevant_ids": _relevant,
 }
-_SINGLE: Mapping[str, Callable[[Any], Any]] = {
-    "id": _name,
-    "question": _question,
-    "context_ids": _ids,
-    "retrieved_ids": _ids,
-    "reranked_ids": _ids,
-    "relevant_ranks": _ranks,
-    "citations": _ids,
-    "confidence": _confidence,
-    "insufficient_evidence": _flag,
-    "other_answers": _texts,
-    "reference": _texts,
-    "relevant_grades": _grades,
-    "evidence": _texts,
-    "answerable": _flag,
-    "tool_calls": read_calls,
-    "expected_tool_calls": read_calls,
-    "must_mention": _texts,
-    "must_not_contradict": _ranks,
-    "refers_to": _texts,
-    "goal": _text,
-    "done_when": _texts,
-    "history": _history,
-    "session": _name,
-    "user": _name,
-    "latency": number,
-    "target_error": _text,
+_BY_TYPE: Mapping[pl.DataType, Callable[[Any], Any]] = {
+    pl.String(): _name,
+    pl.Boolean(): _flag,
+    pl.Float64(): number,
+    pl.List(pl.String): _texts,
+    pl.List(pl.UInt32): _ranks,
+    pl.List(pl.Float64): _grades,
+    TOOL_CALLS: read_calls,
 }
+_BY_NAME: Mapping[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(ID_LISTS, _ids),
+    **dict.fromkeys(("goal", "target_error"), _text),
+    "question": _question,
+    "confidence": _confidence,
+    "history": _history,
+}
+_SINGLE = {field: _BY_NAME.get(field) or _BY_TYPE[dtype] for field, dtype in FIELDS.items()}

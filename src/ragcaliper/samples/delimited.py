@@ -14,7 +14,17 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples import files, regular
 from ragcaliper.samples.grids import HEAD_ROWS, count_known, filled, header_index, under_header
-from ragcaliper.samples.table import Expects, Table, batched, check_width, gathered, no_rows, noted, place
+from ragcaliper.samples.table import (
+    Expects,
+    Table,
+    batched,
+    check_width,
+    gathered,
+    no_rows,
+    noted,
+    place,
+    refusal,
+)
 
 _SEPARATORS = ",\t;|"
 _HEAD_LINES = 200
@@ -97,14 +107,27 @@ class _Body:
         try:
             for row in reader:
                 if len(row) > self._width and filled(row[self._width :]):
-                    raise _too_wide(place(self._source, number, "line"), len(row), self._width)
+                    raise self._too_wide(number, len(row))
                 if len(row) < self._width and filled(row):
                     self._short_lines.append(number)
                 if any(row):
                     yield number, row
                 number = self._line + reader.line_num
         except csv.Error as error:
-            raise _unmatched_quotes(place(self._source, number, "line")) from error
+            problem = tr(
+                "a cell's quotation marks do not match. "
+                "Put the whole cell in quotation marks, and double those inside it.",
+                "单元格的引号不配对。请用引号括起整个单元格，并把其中的引号写成两个。",
+            )
+            raise refusal(place(self._source, number, "line"), problem) from error
+
+    def _too_wide(self, line: int, cells: int) -> InputError:
+        problem = tr(
+            f"{cells} cells under a header of {self._width}. "
+            "Put quotation marks around a cell that holds the separator.",
+            f"有 {cells} 个单元格，而表头只有 {self._width} 列。含有分隔符的单元格请用引号括起来。",
+        )
+        return refusal(place(self._source, line, "line"), problem)
 
     def warnings(self, numbers: pl.Series) -> tuple[str, ...]:
         """About the rows that start on these lines."""
@@ -121,23 +144,3 @@ def _end_of_rows(block: bytes) -> int:
         start = block.rfind(b"\n", 0, end - 1) + 1
         end, quotes = start, quotes - block.count(b'"', start, end)
     return end
-
-
-def _unmatched_quotes(where: str) -> InputError:
-    return InputError(
-        tr(
-            f"{where}: a cell's quotation marks do not match. "
-            "Put the whole cell in quotation marks, and double those inside it.",
-            f"{where}：单元格的引号不配对。请用引号括起整个单元格，并把其中的引号写成两个。",
-        )
-    )
-
-
-def _too_wide(where: str, cells: int, width: int) -> InputError:
-    return InputError(
-        tr(
-            f"{where}: {cells} cells under a header of {width}. "
-            "Put quotation marks around a cell that holds the separator.",
-            f"{where}：有 {cells} 个单元格，而表头只有 {width} 列。含有分隔符的单元格请用引号括起来。",
-        )
-    )

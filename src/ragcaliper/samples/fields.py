@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples.cells import read_cell, reconcile
+from ragcaliper.samples.cells import ID_LISTS, read_cell
 from ragcaliper.samples.regular import JSON_TEXTS
 from ragcaliper.samples.sample import FIELDS
 from ragcaliper.samples.table import BATCH_ROWS, TEXTS, Table, list_series
@@ -14,7 +15,6 @@ from ragcaliper.samples.table import BATCH_ROWS, TEXTS, Table, list_series
 PARALLEL = {"context_ids": "contexts", "relevant_grades": "relevant_ids", "relevant_ranks": "relevant_ids"}
 """Lists that have one item for each item of another."""
 
-_ID_LISTS = ("context_ids", "retrieved_ids", "reranked_ids", "citations", "relevant_ids")
 _SPACE = r"[\s\x1c-\x1f]"  # as in Python
 _BLANK = f"^{_SPACE}*$"
 _UNTRIMMED = f"^$|^{_SPACE}|{_SPACE}$"
@@ -77,11 +77,11 @@ def _read_at_once(column: pl.Series, field: str) -> pl.Series | None:
 
 
 def _lists_at_once(column: pl.Series, field: str) -> pl.Series | None:
-    lists = _decoded(column, field in _ID_LISTS) if column.dtype == pl.String else column
+    lists = _decoded(column, field in ID_LISTS) if column.dtype == pl.String else column
     if lists is None or lists.dtype != TEXTS:
         return None
     items = lists.explode(empty_as_null=False, keep_nulls=False)
-    irregular = _UNTRIMMED if field in _ID_LISTS else _BLANK
+    irregular = _UNTRIMMED if field in ID_LISTS else _BLANK
     if items.has_nulls() or (field != "contexts" and items.str.contains(irregular).any()):
         return None
     return lists
@@ -89,9 +89,8 @@ def _lists_at_once(column: pl.Series, field: str) -> pl.Series | None:
 
 def _decoded(cells: pl.Series, holds_ids: bool) -> pl.Series | None:
     if not holds_ids and not cells.str.contains(_MAYBE_A_LIST).any():
-        return cells.to_frame().select(pl.when(pl.first().is_not_null()).then(pl.concat_list(pl.first())))[
-            :, 0
-        ]
+        cell = pl.first()
+        return cells.to_frame().select(pl.when(cell.is_not_null()).then(pl.concat_list(cell))).to_series()
     try:
         if cells.str.contains(f"^{JSON_TEXTS}$").all():
             return cells.str.json_decode(TEXTS)
@@ -121,14 +120,25 @@ def _merge(table: Table, first: pl.Series, second: pl.Series, names: Sequence[st
     merged = []
     for index, values in enumerate(zip(first.to_list(), second.to_list(), strict=True)):
         try:
-            merged.append(reconcile(first.name, *values))
-        except ValueError as error:
-            raise table.error(index, None, disagreement(names, error)) from error
+            merged.append(reconcile(first.name, names, *values))
+        except InputError as error:
+            raise table.error(index, None, str(error)) from error
     return field_series(first.name, merged)
 
 
-def disagreement(names: Sequence[str], error: ValueError) -> str:
-    return tr(" and ", " 和 ").join(map(repr, names)) + f" {error}"
+def reconcile(field: str, names: Sequence[str], first: Any, second: Any) -> Any:
+    """One value from two columns. Either may be unknown, and one list of references may include the other."""
+    if first is None or second is None or first == second:
+        return second if first is None else first
+    if field == "reference" and (set(first) <= set(second) or set(second) <= set(first)):
+        return max(first, second, key=len)
+    both = tr(" and ", " 和 ").join(map(repr, names))
+    raise InputError(
+        tr(
+            f"{both} both mean {field}, and they differ. Choose one with --column {field}=NAME.",
+            f"{both} 两列都表示 {field}，但内容不同。请用 --column {field}=列名 选定一列。",
+        )
+    )
 
 
 def _check_parallel(table: Table, frame: pl.DataFrame, origins: Mapping[str, str]) -> None:

@@ -118,7 +118,7 @@ def detect_encoding(head: bytes, name: str) -> str:
     matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
     if not (best := matches.best()) or best.encoding == "ascii":
         return "utf-8"
-    unsure = "utf_8" in matches or best.multi_byte_usage < _LITTLE_TO_GO_BY
+    unsure = any(each.encoding == "utf_8" for each in matches) or best.multi_byte_usage < _LITTLE_TO_GO_BY
     if unsure and not best.encoding.startswith("utf"):
         _warn_of_guess(name, best.encoding)
     return best.encoding

@@ -14,8 +14,8 @@ import polars as pl
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples import files
-from ragcaliper.samples.table import Table, name_key, plain, text_column
-from ragcaliper.samples.tables import SUFFIXES, read_table
+from ragcaliper.samples.table import Table, name_key, plain, refusal, text_column
+from ragcaliper.samples.tables import SUFFIXES, read_table, suffix_of
 from ragcaliper.samples.tags import read_tags, spread_objects
 from ragcaliper.samples.trec import GRADE_NAMES, QUERY_NAMES, read_trec
 
@@ -38,7 +38,7 @@ def read_pairs(source: Any, value: Value, encoding: str | None = None) -> Iterab
     """
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        suffix = suffix_of(path)
         if suffix not in SUFFIXES or (suffix in _PLAIN and not _names_columns(path, encoding)):
             return read_trec(path, value, encoding)
         if suffix == ".json" and (nested := _json_object(path, encoding)) is not None:
@@ -58,10 +58,8 @@ def read_queries(source: Any, encoding: str | None, is_metric: Callable[[str], b
     if question := table.find(*_QUESTION_NAMES):
         fields.append(table.frame[question].cast(pl.String, strict=False).alias("question"))
         taken.add(question)
-    tags = read_tags(
-        [part for column in table.frame.drop(taken) for part in spread_objects(column)], is_metric
-    )
-    return pl.DataFrame([*fields, *tags])
+    others = [part for column in table.frame.drop(taken) for part in spread_objects(column)]
+    return pl.DataFrame([*fields, *read_tags(others, is_metric)])
 
 
 def unique_ids(table: Table, column: str) -> pl.Series:
@@ -171,7 +169,7 @@ def _from_nested(nested: Mapping[Any, Any], value: Value, source: str) -> pl.Dat
     pairs = pl.DataFrame({"query": queries, "document": as_ids(_series(documents)), value: parsed})
     if fault := _first_fault(pairs, value):
         index, _, problem = fault
-        raise InputError(f"{source}[{queries[index]!r}][{documents[index]!r}]{tr(': ', '：')}{problem}")
+        raise refusal(f"{source}[{queries[index]!r}][{documents[index]!r}]", problem)
     return pairs
 
 
@@ -179,13 +177,8 @@ def _group(documents: Any, value: Value, source: str, query: Any) -> dict[Any, A
     """One query's documents as a plain dict or list."""
     unordered = value == "score" and isinstance(documents, set | frozenset)
     group = plain(documents)
-    if isinstance(group, dict):
-        return group
-    if (
-        isinstance(group, list)
-        and not unordered
-        and not (group and isinstance(group[0], dict | list | tuple))
-    ):
+    nested = isinstance(group, list) and group and isinstance(group[0], dict | list | tuple)
+    if isinstance(group, dict | list) and not (unordered or nested):
         return group
     raise InputError(
         tr(

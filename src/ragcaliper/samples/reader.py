@@ -13,9 +13,9 @@ from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples import doubts
 from ragcaliper.samples.aliases import KNOWN_NAMES, Plan, plan_columns, without_outputs
-from ragcaliper.samples.cells import read_cell, reconcile
+from ragcaliper.samples.cells import read_cell
 from ragcaliper.samples.dialects import is_our_export, standardise
-from ragcaliper.samples.fields import PARALLEL, disagreement, field_series, not_parallel, read_fields
+from ragcaliper.samples.fields import PARALLEL, field_series, not_parallel, read_fields, reconcile
 from ragcaliper.samples.identity import digests_of, version_of, with_ids
 from ragcaliper.samples.sample import BULKY_FIELDS, FIELDS, Sample
 from ragcaliper.samples.spool import Spool
@@ -27,6 +27,7 @@ from ragcaliper.samples.table import (
     joined,
     missing_column,
     plain,
+    refusal,
     stack,
 )
 from ragcaliper.samples.tables import read_pieces
@@ -191,11 +192,8 @@ def sample_from(mapping: Mapping[str, Any]) -> Sample:
             try:
                 found = read_cell(field, row[name])
             except (ValueError, TypeError, RecursionError) as error:
-                raise InputError(f"{name!r}{tr(': ', '：')}{error}") from error
-            try:
-                own[field] = reconcile(field, own.get(field), found.pop(field, None))
-            except ValueError as error:
-                raise InputError(disagreement(names, error)) from error
+                raise refusal(repr(name), str(error)) from error
+            own[field] = reconcile(field, names, own.get(field), found.pop(field, None))
             brought |= found
     fields = brought | {field: value for field, value in own.items() if value is not None}
     for field, other in PARALLEL.items():

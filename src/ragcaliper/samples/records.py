@@ -24,6 +24,7 @@ from ragcaliper.samples.table import (
     column_of,
     place,
     plain,
+    refusal,
     stack,
 )
 
@@ -41,7 +42,7 @@ def read_json(path: Path, encoding: str | None, expects: Expects, *, lines: bool
     try:
         document = from_json(content) if content and not content.isspace() else []
     except ValueError as error:
-        raise InputError(f"{path}{tr(': ', '：')}{_not_json(str(error))}") from error
+        raise _not_json(str(path), str(error)) from error
     return [from_document(document, str(path), expects)]
 
 
@@ -81,11 +82,11 @@ def _parse_lines(lines: list[bytes], first: int, source: str) -> Iterator[tuple[
             yield number, from_json(line.removeprefix(codecs.BOM_UTF8), cache_strings="keys")
         except ValueError as error:
             cause = str(error).replace("line 1 column", "column")
-            raise InputError(place(source, number, "line") + tr(": ", "：") + _not_json(cause)) from error
+            raise _not_json(place(source, number, "line"), cause) from error
 
 
-def _not_json(cause: str) -> str:
-    return tr(f"this is not valid JSON ({cause}).", f"不是有效的 JSON（{cause}）。")
+def _not_json(where: str, cause: str) -> InputError:
+    return refusal(where, tr(f"this is not valid JSON ({cause}).", f"不是有效的 JSON（{cause}）。"))
 
 
 def from_rows(rows: Iterable[tuple[int, Any]], source: str, unit: Unit = "row") -> Table:
@@ -112,12 +113,11 @@ def _record(row: Any, where: str) -> dict[Any, Any]:
     record = plain(row)
     if not isinstance(record, dict):
         shown = (as_text(row) or "null")[:40]
-        raise InputError(
-            tr(
-                f"{where}: expected an object with named fields, and found {shown!r}.",
-                f"{where}：应为带字段名的对象，实际是 {shown!r}。",
-            )
+        problem = tr(
+            f"expected an object with named fields, and found {shown!r}.",
+            f"应为带字段名的对象，实际是 {shown!r}。",
         )
+        raise refusal(where, problem)
     return record
 
 
@@ -131,10 +131,8 @@ def checked_column(
             try:
                 (as_text(value) or "").encode()
             except _UNSTORABLE as error:
-                where = place(source, number, unit, name)
-                raise InputError(
-                    tr(f"{where}: the value cannot be read ({error}).", f"{where}：无法读取该值（{error}）。")
-                ) from error
+                problem = tr(f"the value cannot be read ({error}).", f"无法读取该值（{error}）。")
+                raise refusal(place(source, number, unit, name), problem) from error
         raise
 
 
@@ -142,9 +140,7 @@ def from_columns(columns: Mapping[Any, Sequence[Any]], source: str) -> Table:
     sizes = {str(name): len(values) for name, values in columns.items()}
     check_width(source, len(sizes))
     if len(set(sizes.values())) > 1:
-        raise InputError(
-            tr(f"{source}: the columns differ in length: {sizes}.", f"{source}：各列的长度不一致：{sizes}。")
-        )
+        raise refusal(source, tr(f"the columns differ in length: {sizes}.", f"各列的长度不一致：{sizes}。"))
     numbers = range(1, max(sizes.values(), default=0) + 1)
     series = [checked_column(str(name), values, source, numbers, "row") for name, values in columns.items()]
     return Table(pl.DataFrame(series), source, pl.Series(numbers))

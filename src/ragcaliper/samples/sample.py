@@ -1,73 +1,12 @@
 """A sample, as one object for judges and as a table for everything else."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, TypedDict
 
 import polars as pl
 
 from ragcaliper.samples.tools import TOOL_CALLS, ToolCall
-
-_TEXTS = pl.List(pl.String)
-
-FIELDS: Mapping[str, pl.DataType] = {
-    "id": pl.String(),
-    "question": pl.String(),
-    "answer": pl.String(),
-    "contexts": _TEXTS,
-    "context_ids": _TEXTS,
-    "retrieved_ids": _TEXTS,
-    "reranked_ids": _TEXTS,
-    "relevant_ranks": pl.List(pl.UInt32),
-    "citations": _TEXTS,
-    "confidence": pl.Float64(),
-    "insufficient_evidence": pl.Boolean(),
-    "other_answers": _TEXTS,
-    "tool_calls": TOOL_CALLS,
-    "reference": _TEXTS,
-    "relevant_ids": _TEXTS,
-    "relevant_grades": pl.List(pl.Float64),
-    "evidence": _TEXTS,
-    "answerable": pl.Boolean(),
-    "expected_tool_calls": TOOL_CALLS,
-    "must_mention": _TEXTS,
-    "must_not_contradict": pl.List(pl.UInt32),
-    "refers_to": _TEXTS,
-    "goal": pl.String(),
-    "done_when": _TEXTS,
-    "history": pl.List(pl.Struct({"role": pl.String, "content": pl.String})),
-    "session": pl.String(),
-    "user": pl.String(),
-    "latency": pl.Float64(),
-    "target_error": pl.String(),
-}
-"""The columns of a table of samples. It always has `id`, and the others where some row has a value.
-
-Any further column is a tag: a text, number or boolean to slice by.
-"""
-
-GOLD_FIELDS = ("reference", "relevant_ids", "relevant_grades", "evidence", "answerable")
-"""What is known to be right. A target never sees these."""
-
-OUTPUT_FIELDS = (
-    "answer",
-    "contexts",
-    "context_ids",
-    "retrieved_ids",
-    "reranked_ids",
-    "relevant_ranks",
-    "citations",
-    "confidence",
-    "insufficient_evidence",
-    "other_answers",
-    "tool_calls",
-    "latency",
-    "target_error",
-)
-"""What the application produced. With a target, these come from it alone."""
-
-BULKY_FIELDS = frozenset(("question", "answer", *(name for name, kind in FIELDS.items() if kind.is_nested())))
-"""What takes the room. The other columns, a table's outline, are enough to summarise and slice it."""
 
 
 class Message(TypedDict):
@@ -126,6 +65,46 @@ class Sample:
     target_error: str | None = None
     """Why the target gave no answer."""
     tags: Mapping[str, Any] = field(default_factory=dict)
+
+
+_COLUMN_TYPES: Mapping[object, pl.DataType] = {
+    str: pl.String(),
+    str | None: pl.String(),
+    bool | None: pl.Boolean(),
+    float | None: pl.Float64(),
+    Sequence[str] | None: pl.List(pl.String),
+    Sequence[float] | None: pl.List(pl.Float64),
+    Sequence[int] | None: pl.List(pl.UInt32),
+    Sequence[int | None] | None: pl.List(pl.UInt32),
+    Sequence[ToolCall] | None: TOOL_CALLS,
+    Sequence[Message] | None: pl.List(pl.Struct({"role": pl.String, "content": pl.String})),
+}
+
+FIELDS = {each.name: _COLUMN_TYPES[each.type] for each in fields(Sample) if each.name != "tags"}
+"""The columns of a table of samples. It always has `id`, and the others where some row has a value.
+
+Any further column is a tag: a text, number or boolean to slice by.
+"""
+
+OUTPUT_FIELDS = (
+    "answer",
+    "contexts",
+    "context_ids",
+    "retrieved_ids",
+    "reranked_ids",
+    "relevant_ranks",
+    "citations",
+    "confidence",
+    "insufficient_evidence",
+    "other_answers",
+    "tool_calls",
+    "latency",
+    "target_error",
+)
+"""What the application produced. With a target, these come from it alone."""
+
+BULKY_FIELDS = frozenset(("question", "answer", *(name for name, kind in FIELDS.items() if kind.is_nested())))
+"""What takes the room. The other columns, a table's outline, are enough to summarise and slice it."""
 
 
 def tag_names(samples: pl.DataFrame) -> list[str]:

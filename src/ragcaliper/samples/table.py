@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import date, time
 from functools import lru_cache
 from itertools import chain, islice
+from types import NoneType
 from typing import Any, Literal, Self, TypeVar
 
 import polars as pl
@@ -28,7 +29,6 @@ Expects = Callable[[str], bool]
 """Whether a name is one of the columns that the caller looks for."""
 
 _T = TypeVar("_T")
-_NoneType = type(None)
 _EXACT_IN_FLOAT = 2**53
 
 
@@ -53,7 +53,7 @@ class Table:
         return place(self.source, self.numbers[index], self.unit, column)
 
     def error(self, index: int, column: str | None, problem: str) -> InputError:
-        return InputError(self.where(index, column) + tr(": ", "：") + problem)
+        return refusal(self.where(index, column), problem)
 
     def filter(self, keep: pl.Series) -> Self:
         return replace(self, frame=self.frame.filter(keep), numbers=self.numbers.filter(keep))
@@ -73,6 +73,10 @@ class Table:
 def place(source: str, number: int, unit: Unit = "row", column: str | None = None) -> str:
     row = tr(f"{source}, {unit} {number}", f"{source} 第 {number} 行")
     return row if column is None else tr(f"{row}, column {column!r}", f"{row}的 {column!r} 列")
+
+
+def refusal(where: str, problem: str) -> InputError:
+    return InputError(where + tr(": ", "：") + problem)
 
 
 def noted(where: str, what: str, rows: int) -> str:
@@ -174,10 +178,10 @@ def list_series(name: str, rows: Sequence[Sequence[Any] | None], inner: pl.DataT
 
 def column_of(name: str, values: Sequence[Any]) -> pl.Series:
     """Python values as one of the kinds of column that a Table holds."""
-    kinds = set(map(type, values)) - {_NoneType}
+    kinds = set(map(type, values)) - {NoneType}
     if not kinds <= {str, int, float, bool, list, dict} or float in kinds:
         values = [plain(value) for value in values]
-        kinds = set(map(type, values)) - {_NoneType}
+        kinds = set(map(type, values)) - {NoneType}
     if kinds in (set(), {str}, {bool}, {float}):
         return pl.Series(name, values)
     if kinds <= {int, float} and all(abs(value) < _EXACT_IN_FLOAT for value in filter(None, values)):
@@ -201,9 +205,8 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     alike = [f.with_columns(text_column(c.name, c.to_list()) for c in f if c.name in mixed) for f in frames]
     if not kinds:
         return pl.DataFrame(height=sum(frame.height for frame in frames))
-    blank = pl.Series(
-        next(iter(kinds)), dtype=pl.Null
-    )  # polars would lose the rows of a frame with no column
+    # polars would lose the rows of a frame with no column.
+    blank = pl.Series(next(iter(kinds)), dtype=pl.Null)
     filled = [
         f if f.width else blank.clear(old.height).to_frame() for f, old in zip(alike, frames, strict=True)
     ]

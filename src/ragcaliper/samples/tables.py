@@ -26,8 +26,6 @@ from ragcaliper.samples.table import (
     stack,
 )
 
-__all__ = ["SUFFIXES", "Table", "read_pieces", "read_table"]
-
 _LINES = (".jsonl", ".ndjson")
 _DELIMITED = (".csv", ".tsv", ".txt")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -69,6 +67,11 @@ def read_pieces(
         raise no_rows(table.source)
 
 
+def suffix_of(path: Path) -> str:
+    """The ending that tells a file's format."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def _with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
     """polars takes `*` and `^a$` for patterns, so those go in brackets."""
     frame = frame.clone()
@@ -77,7 +80,7 @@ def _with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read_file(path: Path, encoding: str | None, expects: Expects, size: float) -> Iterable[Table]:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     if suffix in (*_LINES, ".json"):
         return gathered(records.read_json(path, encoding, expects, lines=suffix in _LINES), size)
     if suffix in _DELIMITED:

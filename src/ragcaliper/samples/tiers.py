@@ -6,13 +6,12 @@ import polars as pl
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
+from ragcaliper.samples.cells import UNMARKED
 from ragcaliper.samples.reader import Dataset
 from ragcaliper.settings.gold import Tier
 
 NESTED: tuple[Tier, ...] = ("smoke", "core", "full", "regression")
 """Each holds the cases of those before it. The stress tier stands apart."""
-
-_NO = ("", "false", "no", "n", "0", "否")
 
 
 def tag_text(samples: pl.DataFrame, name: str) -> pl.Series:
@@ -23,8 +22,8 @@ def tag_text(samples: pl.DataFrame, name: str) -> pl.Series:
 
 
 def marked(samples: pl.DataFrame, name: str) -> pl.Series:
-    """Which samples have a tag, such as `retired`, set to anything but a no."""
-    return ~tag_text(samples, name).is_in(_NO)
+    """Which samples have a tag, such as `retired`, set to anything but a no or a blank."""
+    return ~tag_text(samples, name).is_in(UNMARKED)
 
 
 def in_tier(samples: pl.DataFrame, tier: Tier | None) -> pl.Series:
