@@ -47,6 +47,36 @@ def test_a_second_faq_with_the_same_ids_loses_nothing(pairs):
     assert [case["reference"] for case in cases("gold.csv").values()][::4] == [["14 days"], ["在订单页"]]
 
 
+@pytest.mark.parametrize("file", ["gold.jsonl", "gold.csv"])
+def test_import_copies_all_that_is_expected_and_who_asks(file):
+    case = {"question": "My balance?", "must_mention": ["euros"], "expected_tool_calls": ["get_balance"]}
+    rows = [case | {"id": user, "user": user, "goal": "To know it"} for user in ("ann", "bo")]
+    import_gold(rows, file)
+    assert read_gold(file).samples.drop("origin", "tier").equals(read_gold(rows).samples)
+    assert import_gold(rows, file).left_out == {"known": 2}
+
+
+def test_a_no_or_a_dash_retires_nothing(jsonl):
+    marks = ["no", "0.0", "-", "N/A", "不是", "closed"]
+    path = jsonl([{"question": f"Q{mark}?", "retired": mark} for mark in marks])
+    assert sum(assign_tiers(path).values()) == 5
+
+
+def test_a_path_may_begin_at_home(monkeypatch, pairs):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(Path("home").absolute()))
+    import_gold(pairs, "~/gold.jsonl")
+    retire_cases("~/gold.jsonl", ["refund"], "changed")
+    assert diff_gold("~/gold.jsonl", "home/gold.jsonl").changed == {}
+    assert cases("home/gold.jsonl")["refund"]["retired"] == "changed"
+
+
+def test_a_log_may_be_in_a_named_encoding(cli):
+    Path("log.csv").write_bytes("question\n倉庫幾點開門？\n".encode("big5"))
+    cli("gold", "sample", "log.csv", "--encoding", "big5")
+    assert [case["question"] for case in cases().values()] == ["倉庫幾點開門？"]
+
+
 def test_a_sample_is_stratified_and_takes_no_logged_answer():
     words = [a + b for a in ("tor", "mel", "kan", "sil", "bru") for b in ("vath", "pond", "gusk", "zeff")]
     rare = [f"{a}{b}{c}" for a in words for b, c in ("ax", "oy", "uq", "iw")]

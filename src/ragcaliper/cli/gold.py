@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter, validators
 
@@ -10,19 +10,28 @@ from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, Judging, announ
 from ragcaliper.errors import InputError
 from ragcaliper.gold import screen, tiers
 from ragcaliper.gold.check import check_gold
-from ragcaliper.gold.collect import import_gold, sample_gold
+from ragcaliper.gold.collect import Added, import_gold, sample_gold
 from ragcaliper.gold.diff import diff_gold
 from ragcaliper.language import tr
 from ragcaliper.report.terminal import note, print_json
 from ragcaliper.results.files import check_table_path
 from ragcaliper.settings.gold import Tier
 
-if TYPE_CHECKING:
-    from ragcaliper.gold.collect import Added
-
 app = App(name="gold")
 
 Count = Annotated[int, Parameter(alias="-n", validator=validators.Number(gt=0, lte=1_000_000))]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    column: tuple[str, ...] = ()
+    "FIELD=COLUMN: read a field from a column with an unusual name. May be repeated."
+    encoding: str | None = None
+    "The file's encoding, if it is not detected rightly."
+
+    def settings(self) -> dict[str, Any]:
+        return {"columns": pairs(self.column, "--column"), "encoding": self.encoding}
 
 
 @Parameter(name="*", group="Output")
@@ -35,7 +44,7 @@ class Adding:
     json: bool = False
     "Print one JSON object."
 
-    def deliver(self, added: "Added") -> int:
+    def deliver(self, added: Added) -> int:
         if self.json:
             print_json(vars(added))
         else:
@@ -74,11 +83,8 @@ def generate(
     protect((adding.out,), batch_out)
     options = judging.settings()
     options.update(judge=judging.judge or "local", max_calls=max_calls, seed=seed)
-    return adding.deliver(
-        generate_gold(
-            corpus, adding.out, count, tier=adding.tier, batch_in=batch_in, batch_out=batch_out, **options
-        )
-    )
+    options.update(batch_in=batch_in, batch_out=batch_out)
+    return adding.deliver(generate_gold(corpus, adding.out, count, tier=adding.tier, **options))
 
 
 @app.command(name="import")
@@ -87,8 +93,7 @@ def import_pairs(
     /,
     *,
     corpus: Path | None = None,
-    column: tuple[str, ...] = (),
-    encoding: str | None = None,
+    reading: Reading = Reading(),
     judging: Judging = Judging(),
     adding: Adding = Adding(),
 ) -> int:
@@ -97,14 +102,10 @@ def import_pairs(
     Args:
         file: A FAQ or a test set, in any format that `eval` reads.
         corpus: A folder of documents, or a table of chunks. Without it, the pairs are only copied.
-        column: FIELD=COLUMN: read a field from a column with an unusual name. May be repeated.
-        encoding: The file's encoding, if it is not detected rightly.
     """
     protect((file, corpus or file), adding.out)
-    options = judging.settings() | _columns(column)
-    return adding.deliver(
-        import_gold(file, adding.out, corpus, tier=adding.tier, encoding=encoding, **options)
-    )
+    options = judging.settings() | reading.settings()
+    return adding.deliver(import_gold(file, adding.out, corpus, tier=adding.tier, **options))
 
 
 @app.command
@@ -115,7 +116,7 @@ def sample(
     count: Count = 100,
     by: tuple[str, ...] = (),
     seed: int = 0,
-    column: tuple[str, ...] = (),
+    reading: Reading = Reading(),
     adding: Adding = Adding(),
 ) -> int:
     """Draw questions from a log, stratified by kind, segment, frequency and confidence.
@@ -125,10 +126,9 @@ def sample(
         count: How many cases to add.
         by: A column that names the segment. May be repeated.
         seed: Decides the draw.
-        column: FIELD=COLUMN: read a field from a column with an unusual name. May be repeated.
     """
     protect((Path(logs),), adding.out)
-    options: dict[str, Any] = {"seed": seed, "by": ",".join(by) or None, **_columns(column)}
+    options: dict[str, Any] = reading.settings() | {"seed": seed, "by": ",".join(by) or None}
     return adding.deliver(sample_gold(logs, adding.out, count, tier=adding.tier, **options))
 
 
@@ -142,8 +142,7 @@ def check(
     logs: str | None = None,
     out: Path | None = None,
     json: bool = False,
-    column: tuple[str, ...] = (),
-    encoding: str | None = None,
+    reading: Reading = Reading(),
     judging: Judging = Judging(),
 ) -> int:
     """Find stale, duplicate and leaked cases, and what the set leaves untested. Exits 1 if a case is faulty.
@@ -155,14 +154,11 @@ def check(
         logs: A file of what users asked, or a stored run.
         out: Write each case's problems to a .jsonl, .csv, .xlsx or .parquet file.
         json: Print one JSON object.
-        column: FIELD=COLUMN: read a field from a column with an unusual name. May be repeated.
-        encoding: The gold file's encoding, if it is not detected rightly.
     """
     if out:
         check_table_path(out)
     protect(tuple(Path(each) for each in (gold, corpus, train, logs) if each), out)
-    options = judging.settings() | _columns(column)
-    report = check_gold(gold, corpus, train=train, logs=logs, encoding=encoding, **options)
+    report = check_gold(gold, corpus, train=train, logs=logs, **judging.settings(), **reading.settings())
     if out:
         report.export(out)
     if json:
@@ -239,7 +235,3 @@ def retire(gold: Path, case: str, /, *more: str, reason: str) -> None:
     """
     tiers.retire_cases(gold, ids := [case, *more], reason)
     note(tr("Retired: ", "已停用：") + ", ".join(ids), "")
-
-
-def _columns(given: tuple[str, ...]) -> dict[str, Any]:
-    return {"columns": pairs(given, "--column")}

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -131,8 +130,8 @@ async def _once(desk: Desk, name: str, inputs: object, find: Callable[[], Awaita
 @cache
 def _rules() -> str:
     """Changes with the code that decides, so that an upgrade checks again."""
-    sources = sorted(files("ragcaliper.gold").iterdir(), key=lambda each: each.name)
-    return fingerprint([each.read_text("utf-8") for each in sources if each.name.endswith(".py")])
+    folders = (Path(__file__).parents[1] / name for name in ("gold", "corpus", "text"))
+    return fingerprint([path.read_text("utf-8") for each in folders for path in sorted(each.glob("*.py"))])
 
 
 async def _stale(desk: Desk, cases: Sequence[Sample], chunks: pl.DataFrame) -> tuple[Reasons, list[int]]:
@@ -150,12 +149,13 @@ async def _stale(desk: Desk, cases: Sequence[Sample], chunks: pl.DataFrame) -> t
 async def _duplicate(desk: Desk, cases: Sequence[Sample]) -> Reasons:
     earlier = {at: cases[other] for at, other in (await find_duplicates(desk, cases)).items()}
     return [
-        (at, tr(f"Repeats {c.id}: {c.question}", f"与 {c.id} 重复：{c.question}"))
-        for at, c in earlier.items()
+        (at, tr(f"Repeats {case.id}: {case.question}", f"与 {case.id} 重复：{case.question}"))
+        for at, case in earlier.items()
     ]
 
 
 async def _leaked(desk: Desk, cases: Sequence[Sample], trained: Sequence[tuple[str, str]]) -> Reasons:
     questions = [Question(case.question or "") for case in cases]
     twins = await find_twins(desk, questions, [Question(text) for text, _ in trained])
-    return [(at, "{1}: {0}".format(*trained[other])) for at, other in twins.items()]
+    sources = {at: trained[other] for at, other in twins.items()}
+    return [(at, f"{place}: {text}") for at, (text, place) in sources.items()]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ragcaliper.errors import JudgeUnavailableError, JudgmentError
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.panel import Panel, open_panel
-from ragcaliper.report.progress import Progress, TerminalProgress
+from ragcaliper.report.progress import Progress, progress_if
 from ragcaliper.results.info import RunInfo
 from ragcaliper.runs.scoring import for_each
 from ragcaliper.samples.reader import Dataset
@@ -58,7 +58,7 @@ async def open_desk(
 ) -> AsyncIterator[Desk]:
     """The warnings of what was `read` are shown with the progress."""
     info = RunInfo(warnings=[warning for dataset in read for warning in dataset.warnings])
-    shown = TerminalProgress() if progress else Progress()
+    shown = progress_if(progress)
     with Store(settings) as store:
         shelf = store.shelf("gold")
         panel = open_panel(settings, cache := Cache(shelf), batch)

@@ -36,7 +36,7 @@ def existing_cases(path: Path, columns: Columns = None) -> Dataset:
     """As `read_gold`, but a file that is absent or empty has no cases yet."""
     if path.suffix.lower() != ".xlsx":
         text_editor(path, "")  # refuses a file that cannot be added to, before any work is done for it
-    if path.exists() and path.stat().st_size:
+    if (path := path.expanduser()).exists() and path.stat().st_size:
         return read_gold(path, columns)
     return Dataset(pl.DataFrame(schema={"id": pl.String, "question": pl.String}), str(path), {}, "")
 
@@ -47,7 +47,7 @@ def add_cases(path: Path, cases: Iterable[Row], columns: Columns = None) -> list
     The file is made if need be. A case without an id gets the hash of its question, and one whose id is
     already there is left out, so adding twice does no harm.
     """
-    with _lock(path):
+    with _lock(path := path.expanduser()):
         gold = existing_cases(path, columns)
         known, new = set(gold.samples["id"]), dict[str, Row]()
         for case in cases:
@@ -59,7 +59,7 @@ def add_cases(path: Path, cases: Iterable[Row], columns: Columns = None) -> list
 
 def update_cases(path: Path, changes: Mapping[str, Row], columns: Columns = None) -> None:
     """Set fields and tags of the cases with these ids. None removes a value."""
-    with _lock(path):
+    with _lock(path := path.expanduser()):
         gold = read_gold(path, columns)
         assert gold.numbers is not None
         numbers = dict(zip(gold.samples["id"], gold.numbers, strict=True))

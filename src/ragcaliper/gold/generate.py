@@ -15,7 +15,7 @@ from ragcaliper.gold.collect import Added
 from ragcaliper.gold.desk import Desk, open_desk
 from ragcaliper.gold.files import existing_cases
 from ragcaliper.gold.orders import PER_CALL, Order, Planner
-from ragcaliper.gold.tiers import add_in_tiers, stratified
+from ragcaliper.gold.tiers import add_in_tiers, stratified, tag_of
 from ragcaliper.gold.twins import find_duplicates
 from ragcaliper.language import tr
 from ragcaliper.llm.access import model_name
@@ -23,6 +23,7 @@ from ragcaliper.llm.batch import Batch, UnansweredError
 from ragcaliper.llm.client import Client
 from ragcaliper.llm.usage import Ledger
 from ragcaliper.runs.batch import write_requests
+from ragcaliper.samples.cells import is_marked
 from ragcaliper.samples.reader import sample_from
 from ragcaliper.samples.sample import Sample, iter_samples
 from ragcaliper.settings import JudgeName, load_settings
@@ -79,7 +80,7 @@ async def agenerate_gold(
         try:
             await writer.write(planner, count, max_calls, math.inf if batch else _WAVE)
         finally:
-            await writer.client.close()
+            await client.close()
     added = writer.added
     added.usage = ledger.report()
     if batch and batch_out:
@@ -109,7 +110,7 @@ generate_gold = blocking(agenerate_gold)
 @dataclass
 class _Writer:
     _desk: Desk
-    client: Client
+    _client: Client
     _ledger: Ledger
     _path: Path
     _tier: Tier | None
@@ -122,10 +123,8 @@ class _Writer:
     _stopped: bool = False
 
     def missing(self, count: int) -> int:
-        tags = (case.tags for case in self._cases)
-        return max(
-            0, count - sum(own.get("origin") == "generated" and not own.get("retired") for own in tags)
-        )
+        generated = (case for case in self._cases if tag_of(case, "origin") == "generated")
+        return max(0, count - sum(not is_marked(tag_of(case, "retired")) for case in generated))
 
     async def write(self, planner: Planner, count: int, max_calls: int | None, wave: float) -> None:
         most, fruitful = max_calls or self.missing(count), 0
@@ -167,8 +166,8 @@ class _Writer:
         replies = await self._desk.each(
             tr("Writing cases", "正在编写用例"),
             range(len(orders)),
-            lambda at: self.client.ask(orders[at].request()),
-            self.client.settings.concurrency,
+            lambda at: self._client.ask(orders[at].request()),
+            self._client.settings.concurrency,
         )
         # What was written before the endpoint or the budget gave out is still checked and kept.
         self._stopped, self._desk.halted = bool(self._desk.halted), None
@@ -212,7 +211,7 @@ class _Writer:
         settings, added = self._desk.settings, self.added
         due = math.ceil(round((len(added.ids) + len(rows)) * settings.gold.review, 6)) - added.needs_review
         flagged = set(stratified([row["kind"] for row in rows])[:due])
-        marks = {"origin": "generated", "written_by": self.client.model}
+        marks = {"origin": "generated", "written_by": self._client.model}
         rows = [row | marks | {"needs_review": at in flagged or None} for at, row in enumerate(rows)]
         written = list(map(ids_as_tag, rows)) if self._ids_are_ours else rows
         added.ids += add_in_tiers(self._path, written, self._tier, settings)

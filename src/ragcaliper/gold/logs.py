@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -36,13 +37,13 @@ _SEVERAL_SENTENCES = re.compile(r"(?:[?？。\n]|\. )\s*\w")
 
 def is_run(source: object) -> bool:
     """A text that is no file's name is taken for a run's."""
-    return isinstance(source, Run) or (isinstance(source, str) and not Path(source).exists())
+    return isinstance(source, Run) or (isinstance(source, str) and not Path(source).expanduser().exists())
 
 
-def read_log(source: object, settings: Settings) -> Dataset:
+def read_log(source: object, settings: Settings, encoding: str | None = None) -> Dataset:
     """The rows that have a question, from a file, a table, a run or the stored `traffic`. Ids may repeat."""
     if not is_run(source):
-        log = read_samples(source, columns={**settings.columns, "id": ""})
+        log = read_samples(source, columns={**settings.columns, "id": ""}, encoding=encoding)
     else:
         with Store(settings) as store:
             run = source if isinstance(source, Run) else store.find(str(source))
@@ -51,13 +52,13 @@ def read_log(source: object, settings: Settings) -> Dataset:
             log = Dataset(run.samples, run.info.title, {}, run.info.data_version)
     if "question" not in log.samples.columns:
         raise InputError(missing_column(log.source, "question", log.samples.columns))
-    return Dataset(log.samples.drop_nulls("question"), log.source, log.mapping, log.version, log.warnings)
+    return replace(log, samples=log.samples.drop_nulls("question"), numbers=None)
 
 
 def read_training(source: object) -> list[tuple[str, str]]:
     """Each question and its place, from a file of pairs, instructions, chats or plain lines."""
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".txt":
-        name, lines = str(source), enumerate(read_text(Path(source)).splitlines(), 1)
+        name, lines = str(source), enumerate(read_text(Path(source).expanduser()).splitlines(), 1)
         cells = [(number, line.partition("\t")[0]) for number, line in lines]
     else:
         table = read_table(source, expect=(*_ASKING, *_CHATS))
@@ -65,11 +66,10 @@ def read_training(source: object) -> list[tuple[str, str]]:
         name, cells = table.source, []
         for column in columns or [table.find("text") or table.require("question")]:
             cells += zip(table.numbers.to_list(), table.frame[column].to_list(), strict=True)
-    if found := [
-        (text, f"{name}:{number}") for number, cell in cells for text in _asked(cell) if text.strip()
-    ]:
-        return found
-    raise InputError(tr(f"{name} holds no question.", f"{name} 中没有问题。"))
+    found = [(text, f"{name}:{number}") for number, cell in cells for text in _asked(cell) if text.strip()]
+    if not found:
+        raise InputError(tr(f"{name} holds no question.", f"{name} 中没有问题。"))
+    return found
 
 
 def _asked(cell: Any) -> Iterator[str]:

@@ -7,7 +7,7 @@ from ragcaliper.gold.collect import Added
 from ragcaliper.gold.coverage import Coverage
 from ragcaliper.gold.diff import GoldDiff
 from ragcaliper.language import tr
-from ragcaliper.report.terminal import console, plain, table
+from ragcaliper.report.terminal import console, grid, plain
 from ragcaliper.report.usage import usage_in_words
 from ragcaliper.samples.table import as_text
 
@@ -63,10 +63,8 @@ def print_report(report: GoldReport) -> None:
     _rows([tr("case", "用例"), tr("problem", "问题"), tr("why", "原因")], found, "--out")
     for name, option in (("stale", "--corpus"), ("leaked", "--train")):
         if name not in report.checked:
-            _say(
-                tr(f"Add {option} to look for {name} cases.", f"加上 {option} 可查找{_word(name)}的用例。"),
-                "dim",
-            )
+            hint = tr(f"Add {option} to look for {name} cases.", f"加上 {option} 可查找{_word(name)}的用例。")
+            _say(hint, "dim")
     _say(tr("\nThe set as a whole", "\n整体情况"), "bold")
     for words in filter(None, _remarks(report.coverage)):
         _say(words)
@@ -91,9 +89,8 @@ def _remarks(of: Coverage) -> Iterable[str]:
         share = f"{of.covered_chunks:,} / {of.chunks:,}"
         yield tr(f"Chunks with a case: {share}.", f"有用例的分块：{share}。")
     if bare := len(of.uncovered):
-        yield tr(f"Documents with no case ({bare:,}): ", f"没有用例的文档（{bare:,} 个）：") + _listed(
-            of.uncovered
-        )
+        heading = tr(f"Documents with no case ({bare:,}): ", f"没有用例的文档（{bare:,} 个）：")
+        yield heading + _listed(of.uncovered)
     yield tr("Kinds: ", "题型：") + _listed((f"{kind} {n:,}" for kind, n in of.kinds.items()), _ROWS)
     if of.thin_kinds:
         yield tr("Too few to measure alone: ", "数量太少、不足以单独衡量：") + _listed(of.thin_kinds, _ROWS)
@@ -118,15 +115,12 @@ def _to_review(count: int) -> str:
 
 
 def _rows(headers: list[str], rows: list[tuple[str, str, str]], option: str) -> None:
-    shown = table(*headers, left=3)
-    for row in rows[:_ROWS]:
-        shown.add_row(*(plain(cell, limit=200) for cell in row))
     if rows:
-        console().print("", shown)
+        shown = [[plain(cell, limit=200) for cell in row] for row in rows[:_ROWS]]
+        console().print("", grid([headers, *shown], left=3))
     if (more := len(rows) - _ROWS) > 0:
-        _say(
-            tr(f"And {more:,} more; {option} has all.", f"另有 {more:,} 条，可用 {option} 查看全部。"), "dim"
-        )
+        hint = tr(f"And {more:,} more; {option} has all.", f"另有 {more:,} 条，可用 {option} 查看全部。")
+        _say(hint, "dim")
 
 
 def _listed(items: Iterable[str], most: int = _NAMES) -> str:

@@ -13,8 +13,9 @@ from ragcaliper.gold.files import add_cases, case_id, existing_cases, read_gold,
 from ragcaliper.gold.formats import Row
 from ragcaliper.gold.questions import Question
 from ragcaliper.language import tr
-from ragcaliper.samples.reader import frame_of, sample_from
-from ragcaliper.samples.sample import GOLD_FIELDS, Sample, iter_samples
+from ragcaliper.samples.cells import is_marked
+from ragcaliper.samples.reader import sample_from
+from ragcaliper.samples.sample import FIELDS, OUTPUT_FIELDS, Sample, iter_samples
 from ragcaliper.samples.tiers import NESTED, in_tier, tag_text
 from ragcaliper.settings import Settings, load_settings
 from ragcaliper.settings.gold import Tier
@@ -50,16 +51,22 @@ def stratified(strata: Sequence[Hashable], seed: object = 0) -> list[int]:
     return sorted(keys, key=keys.__getitem__)
 
 
+def tag_of(case: Sample, name: str) -> str:
+    """A tag as text, whatever the case of its name; "" if there is none."""
+    return next((str(value) for key, value in case.tags.items() if key.lower() == name and value), "")
+
+
 def kind_of(case: Sample) -> str:
     """Its `kind` tag, or else what its words suggest."""
-    tagged = next((str(value) for name, value in case.tags.items() if name.lower() == "kind" and value), None)
-    return tagged or ("unanswerable" if case.answerable is False else Question(case.question or "").kind)
+    if tagged := tag_of(case, "kind"):
+        return tagged
+    return "unanswerable" if case.answerable is False else Question(case.question or "").kind
 
 
-def gold_row(case: Sample) -> dict[str, Any]:
-    """What of a sample belongs in a gold file: the question and what is right, and no output."""
-    row = {name: getattr(case, name) for name in ("question", "history", *GOLD_FIELDS)}
-    return {name: value for name, value in row.items() if value is not None}
+def gold_row(case: Sample, without: Sequence[str] = ("id", "session", "user")) -> dict[str, Any]:
+    """What of a sample belongs in a gold file: what was asked and what is right, and no output."""
+    names = [name for name in FIELDS if name not in OUTPUT_FIELDS and name not in without]
+    return {name: value for name in names if (value := getattr(case, name)) is not None}
 
 
 def add_in_tiers(path: Path, rows: Sequence[Row], tier: Tier | None, settings: Settings) -> list[str]:
@@ -68,7 +75,7 @@ def add_in_tiers(path: Path, rows: Sequence[Row], tier: Tier | None, settings: S
     known = set(gold["id"])
     new = [row for row in rows if case_id(row) not in known]
     cases = [sample_from(row) for row in new]
-    bare = (tag_text(frame_of(cases), "tier") == "").arg_true().to_list() if cases else []
+    bare = [at for at, case in enumerate(cases) if not tag_of(case, "tier")]
     tiers = [tier] * len(bare) if tier else _tiers(gold, [cases[at] for at in bare], settings)
     for at, name in zip(bare, tiers, strict=True):
         new[at] = {**new[at], "tier": name}
@@ -98,7 +105,7 @@ def assign_tiers(
 
 def retire_cases(file: str | Path, ids: Iterable[str], reason: str, **settings: Any) -> None:
     """Keep these cases in the file, with the reason, and out of every run."""
-    if in_tier(frame_of([Sample("id", tags={"retired": reason.strip()})]), None).all():
+    if not is_marked(reason):
         raise InputError(tr("Say why they are retired, with --reason.", "请用 --reason 说明停用原因。"))
     update_cases(Path(file), {name: {"retired": reason} for name in ids}, load_settings(**settings).columns)
 
@@ -135,14 +142,10 @@ def promote_case(
 
 def _tiers(gold: pl.DataFrame, cases: Sequence[Sample], settings: Settings) -> list[Tier]:
     """Each tier gets the kinds and languages in proportion."""
-    sizes: dict[Tier, int] = {
-        "smoke": settings.gold.smoke,
-        "core": settings.gold.core,
-        "full": settings.gold.full,
-    }
     places: list[Tier] = []
-    for tier, size in sizes.items():
-        places += [tier] * min(len(cases), size - int(in_tier(gold, tier).sum()) - len(places))
+    for tier in NESTED[:-1]:
+        room = getattr(settings.gold, tier) - int(in_tier(gold, tier).sum()) - len(places)
+        places += [tier] * min(len(cases), room)
     order = stratified([(kind_of(case), language_of(case.question or "")) for case in cases])
     found = dict(zip(order, places, strict=False))
     return [found.get(at, "regression") for at in range(len(cases))]
