@@ -32,6 +32,7 @@ class Database:
 
     def __init__(self, url: str | None) -> None:
         self._engine = _engine_for(url or _default_url())
+        self.kind = self._engine.dialect.name
         with self.transaction() as connection:
             if _revision(connection) != REVISION:
                 self._upgrade(connection)
@@ -40,7 +41,7 @@ class Database:
     def place(self) -> str:
         """Where it is, without a password."""
         url = self._engine.url
-        return str(url.database) if url.get_backend_name() == "sqlite" else str(url.set(query={}))
+        return str(url.database) if self.kind == "sqlite" else str(url.set(query={}))
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
@@ -93,10 +94,10 @@ class Database:
         self._engine.dispose()
 
     def _insert(self, table: sa.Table) -> Any:
-        return import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
+        return import_module(f"sqlalchemy.dialects.{self.kind}").insert(table)
 
     def _upgrade(self, connection: sa.Connection) -> None:
-        if connection.dialect.name == "sqlite":
+        if self.kind == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))

@@ -102,7 +102,8 @@ class Traffic(Records):
     ) -> Page:
         """Sorting by a metric leaves out the traces that have no value for it."""
         keys = [traces.c.time] if sort == "time" else [_metric(sort), traces.c.time]
-        keys.append(traces.c.number)  # PostgreSQL orders equal rows differently for each page
+        # PostgreSQL orders equal rows anew for each page. SQLite does not, and this would cost it its index.
+        keys += [traces.c.number] if self._database.kind == "postgresql" else []
         chosen = self._numbers(where).where(keys[0].is_not(None))
         count = sa.select(sa.func.count()).select_from(chosen.limit(MOST_COUNTED).subquery())
         ordered = chosen.order_by(*(key.desc() if descending else key for key in keys))
