@@ -1,14 +1,15 @@
-"""The time to compare and gate two large runs: `python -m benchmarks.compare [SAMPLES]`."""
+"""Time and peak memory to compare and gate two large runs: `python -m benchmarks.compare [SAMPLES]`."""
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.retrieval import measure
 from ragcaliper.results.info import MetricInfo, RunInfo
 from ragcaliper.results.run import Run
 from ragcaliper.samples.score import score_expr
@@ -26,8 +27,10 @@ COMMANDS = (
 
 
 def texts(rng: np.random.Generator, count: int, length: int) -> pl.Series:
-    letters = rng.choice(np.frombuffer(b"etaoinshrdlu   ", np.uint8), count * length)
-    return pl.Series(letters.view(f"S{length}")).cast(pl.String)
+    """They repeat after 100,000, which is further than any batch reaches."""
+    distinct = min(count, 100_000)
+    letters = rng.choice(np.frombuffer(b"etaoinshrdlu   ", np.uint8), distinct * length)
+    return pl.Series(letters.view(f"S{length}")).cast(pl.String).gather(np.arange(count) % distinct)
 
 
 def store_run(name: str, size: int, seed: int) -> None:
@@ -58,14 +61,14 @@ def main(size: int = 100_000) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["RAGCALIPER_DB"] = f"sqlite:///{folder}/runs.db"
-        store_run("base", size, 1)
-        store_run("new", size, 2)
+        with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
+            for seed, name in enumerate(("base", "new"), 1):
+                pool.submit(store_run, name, size, seed).result()
         for command in COMMANDS:
-            started = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "ragcaliper", *command.split()], capture_output=True, check=True
+            seconds, megabytes, _ = measure(
+                [sys.executable, "-m", "ragcaliper", *command.split()], Path(folder)
             )
-            print(f"{time.perf_counter() - started:5.2f} s  ragcaliper {command}")
+            print(f"{seconds:5.1f} s {megabytes:6,.0f} MB  ragcaliper {command}", flush=True)
 
 
 if __name__ == "__main__":

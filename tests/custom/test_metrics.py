@@ -92,6 +92,8 @@ def test_a_function_on_the_command_line(cli, jsonl):
     Path("checks.py").write_text("def asks(sample):\n    print('noise')\n    return '?' in sample.question\n")
     summary = cli("eval", jsonl(ROWS), "--metrics", "checks:asks", "--json").json
     assert summary["metrics"]["asks"]["mean"] == 1
+    again = cli("rejudge", "latest", "--metrics", "checks:asks", "--json").json
+    assert again["metrics"] == summary["metrics"]
 
 
 def test_rubrics_from_the_file_and_from_python():

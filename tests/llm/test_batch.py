@@ -126,6 +126,12 @@ def test_one_option_submits_polls_collects_and_asks_again(serve):
     assert (usage["calls"], usage["cost"]) == (8, pytest.approx(usage["prompt_tokens"] / 1e6))
 
 
+def test_a_batch_asks_for_the_default_citation_metrics_too(serve):
+    cites_wrongly = {"answer": "It opens at 7 [1].", "contexts": ["Lockers are green.", "It opens at 7 [1]."]}
+    result = evaluate_batch([cites_wrongly], llm={"model": "judge", "base_url": serve().url})
+    assert (result.failed, result["faithfulness"], result["citation_recall"]) == (0, [1], [0])
+
+
 def test_a_job_that_was_left_running_is_collected_and_not_paid_twice(serve):
     def interrupt(state):
         raise InterruptedError(state)

@@ -46,6 +46,8 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr("ragcaliper.samples.files.BLOCK_BYTES", 100_000)
     monkeypatch.setattr("ragcaliper.samples.table.BATCH_ROWS", 500)
     monkeypatch.setattr("ragcaliper.samples.tables._PARQUET_ROWS", 500)
+    monkeypatch.setattr("ragcaliper.runs.gathering.PIECE_BYTES", 100_000)
+    monkeypatch.setattr("ragcaliper.runs.asking._AT_ONCE", 400)
     monkeypatch.setattr("ragcaliper.store.parts._BATCH_BYTES", 70_000)
 
 
@@ -59,7 +61,7 @@ def test_pieces_change_nothing(suffix, tier, request):
     path = write(suffix, list(rows()))
     whole = evaluate(path, tier=tier)
     request.getfixturevalue("small_pieces")
-    assert len(list(plan(path, load_settings(), stream=True).dataset.batches())) > 3
+    assert len(list(plan(path, load_settings()).dataset.batches())) > 3
     streamed = evaluate(path, tier=tier)
 
     assert streamed.info.data_version == whole.info.data_version
@@ -102,3 +104,82 @@ def test_a_tag_that_only_the_last_row_has_stays_in_that_row():
     assert samples["code"].to_list() == [None] * (COUNT - 1) + ["late"]
     assert samples["user"].to_list() == [None] * (COUNT - 1) + ["last"]
     assert samples["id"].n_unique() == COUNT
+
+
+def retrieve(question):
+    """It gives some fields only late, so that the batches of its answers differ."""
+    number = int(question.split()[1])
+    ids = [f"d{(number + at) % 7}" for at in range(4)]
+    late = {"reranked_ids": ids[::-1], "confidence": 0.5} if number > 950 else {}
+    return {"answer": "No idea." if number % 9 == 0 else "An answer. " * 30, "retrieved_ids": ids} | late
+
+
+def comparable(run):
+    frame = run.to_polars().drop("latency")
+    return frame[sorted(frame.columns)]
+
+
+@pytest.mark.parametrize("rest", [{}, {"evidence": ["Long. " * 50]}], ids=["small file", "streamed file"])
+def test_a_targets_answers_stream_when_asked_and_when_judged_again(rest, request):
+    gold = [
+        {"question": f"Question {at}", "relevant_ids": ["d1"], "code": at % 3} | rest for at in range(1000)
+    ]
+    path = write(".jsonl", gold)
+    whole = evaluate(path, target=retrieve)
+    request.getfixturevalue("small_pieces")
+    streamed = evaluate(path, target=retrieve)
+    again = ragcaliper.rejudge(streamed.id, progress=False)
+
+    for run in (streamed, again):
+        assert len(list(run.batches())) > 3
+        assert run.summary.metrics == whole.summary.metrics
+        assert comparable(run).equals(comparable(whole))
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_a_streamed_run_resumes_in_every_batch():
+    asked, down = [], {3, 450, 999}
+
+    def flaky(question):
+        asked.append(int(question.split()[1]))
+        if asked[-1] in down:
+            raise ConnectionError
+        return retrieve(question)
+
+    path = write(
+        ".jsonl", [{"question": f"Question {at}", "relevant_ids": ["d1"], "code": 1} for at in range(1000)]
+    )
+    Path("ragcaliper.toml").write_text("[target]\nretries = 0")
+    first = evaluate(path, target=flaky)
+    assert first.summary.metrics["mrr"].failed == 3
+    asked.clear()
+    down.clear()
+    assert not evaluate(path, target=flaky, resume=first.id).failed
+    assert sorted(asked) == [3, 450, 999]
+
+
+def test_stored_runs_are_compared_and_gated_without_loading_their_texts(request):
+    good = list(rows())
+    bad = [
+        row | {"answer": "I don't know.", "retrieved_ids": ["d9"]} if at % 4 == 0 else row
+        for at, row in enumerate(good)
+    ]
+    bad[-1] = bad[-1] | {"reference": ["Another."]}
+    bad[-2] = bad[-2] | {"retrieved_ids": None}
+    request.getfixturevalue("small_pieces")
+    ids = [evaluate(write(".jsonl", made)).id for made in (good, bad)]
+    stored, loaded = ([ragcaliper.load_run(name) for name in ids] for _ in range(2))
+    for run in loaded:
+        assert len(run.samples) == len(run.scores) == len(run.findings) == COUNT
+
+    def outcomes(base, new):
+        return ragcaliper.compare(base, new).to_dict(), ragcaliper.gate(new, base).to_dict()
+
+    comparison, gate = outcomes(*stored)
+    assert (comparison, gate) == outcomes(*loaded)
+    assert (comparison["verdict"], comparison["samples"]["gold_changed"]) == ("worse", 1)
+    checks = {check["name"]: check["value"] for check in gate["checks"]}
+    assert checks["needless_refusal"] == pytest.approx(0.25, abs=0.001)
+    assert checks["nothing missing"] == 2 / COUNT
+    assert ragcaliper.gate(stored[0], stored[0])
+    assert not any({"samples", "scores", "findings"} & vars(run).keys() for run in stored)

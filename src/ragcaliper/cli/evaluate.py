@@ -59,7 +59,6 @@ def evaluate(
         metrics,
         target=target,
         encoding=encoding,
-        stream=not batching.wanted and repeat == 1,
         name=name,
         resume=resume,
         progress=TerminalProgress(),
@@ -89,6 +88,7 @@ def rejudge(
         name: A name for the new run.
     """
     output.check()
+    reserve_stdout()
     return output.deliver(runs.rejudge(run, metrics, name=name, by=output.tags, **judging.settings()))
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterable, Sequence, Set
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -49,18 +49,19 @@ class ConversationJob(Job):
         possible = [each for each in usual if not each.lacks(fields)]
         return list(map(self.crew.assign, catalog.choose(self.metrics or possible, fields, self.settings)))
 
-    async def ask(self, answers: Answers, keep: Callable[[Answers], None]) -> pl.DataFrame:
+    async def ask(self, kept: Answers) -> Dataset:
         """A conversation is kept whole or not at all, as an application may forget half of one."""
         assert self.target
         target, most = self.target, self.settings.conversations.max_turns
         advance = self.progress.stage(tr("Talking", "正在对话"), len(self.conversations))
+        answers = kept.at(range(len(self.conversations)))
 
         async def talk(at: int) -> None:
             if at not in answers:
                 turns = await play(self.conversations[at], target, self.crew.user, most)
                 answers[at] = {"turns": [asdict(turn) for turn in turns]}
                 if not turns[-1].target_error:
-                    keep({at: answers[at]})
+                    kept.keep(at, answers[at])
             advance(1)
 
         await for_each(range(len(self.conversations)), talk, target.width)
@@ -70,7 +71,7 @@ class ConversationJob(Job):
             )
             for at, each in enumerate(self.conversations)
         )
-        return samples_of(played, self.settings)
+        return replace(self.dataset, samples=samples_of(played, self.settings))
 
     async def examine(self, run: Run, scorer: Scorer) -> pl.DataFrame | None:
         """Add `ablation` and `attention` to the findings of each conversation's first bad turn."""

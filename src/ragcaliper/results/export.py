@@ -26,7 +26,7 @@ _CLAIM = pl.Struct(
 def rows_of(run: Run, *, one_reference: bool | None = None) -> pl.DataFrame:
     """Each sample's fields, a number or null for each metric, why each null, and the answer's claims."""
     samples = run.samples
-    if _one_reference(samples) if one_reference is None else one_reference:
+    if "reference" in samples.columns and (_one_reference(run) if one_reference is None else one_reference):
         samples = samples.with_columns(pl.col("reference").list.first())
     found = run.findings["details"].str.json_decode(
         pl.Struct({"answer": pl.Struct({"claims": pl.List(_CLAIM)})})
@@ -40,13 +40,13 @@ def rows_of(run: Run, *, one_reference: bool | None = None) -> pl.DataFrame:
 
 
 def export_run(run: Run, path: Path) -> None:
-    one = all(_one_reference(each.samples) for each in run.batches())
+    one = _one_reference(run)
     write_table((rows_of(each, one_reference=one) for each in run.batches()), path, _settings(run.info))
 
 
-def _one_reference(samples: pl.DataFrame) -> bool:
+def _one_reference(run: Run) -> bool:
     """Where no sample has several, the column holds texts and not lists."""
-    return "reference" in samples.columns and (samples["reference"].list.len() == 1).all()
+    return all((references.list.len() == 1).all() for (references,) in run.scan_fields("reference"))
 
 
 def _reasons(run: Run) -> list[pl.Series]:

@@ -7,6 +7,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -80,14 +81,24 @@ def _write_jsonl(batches: Batches, path: Path, about: About) -> None:
 
 
 def _write_parquet(batches: Batches, path: Path, about: About) -> None:
+    metadata = {_SETTINGS: _json(about)} if about else None
+    with _as_one(iter(batches)) as rows, path.open("wb") as file:
+        rows.sink_parquet(file, metadata=metadata, row_group_size=20_000)
+
+
+@contextmanager
+def _as_one(batches: Iterator[pl.DataFrame]) -> Iterator[pl.LazyFrame]:
+    """Polars cannot append to Parquet, so several batches wait in temporary files."""
+    first = list(islice(batches, 2))
+    if len(first) == 1:
+        yield first[0].lazy()
+        return
     with tempfile.TemporaryDirectory() as folder:
         files = []
-        for number, rows in enumerate(batches):
+        for number, rows in enumerate(chain(first, batches)):
             files.append(Path(folder, str(number)))
             rows.write_parquet(files[-1], compression="lz4")
-        metadata = {_SETTINGS: _json(about)} if about else None
-        with path.open("wb") as file:
-            pl.scan_parquet(files, glob=False).sink_parquet(file, metadata=metadata, row_group_size=20_000)
+        yield pl.scan_parquet(files, glob=False)
 
 
 def _write_csv(batches: Batches, path: Path, about: About) -> None:

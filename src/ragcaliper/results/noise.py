@@ -35,11 +35,9 @@ class Noise(BaseModel):
 
 def changed_outputs(runs: Sequence[Run]) -> NDArray[np.bool_]:
     """For each sample, whether its output differs between any two of the runs."""
-    outputs = [
-        run.samples.select(name for name in ("id", *_JUDGED_OUTPUT) if name in run.samples.columns)
-        for run in runs
-    ]
-    hashes = pl.concat(outputs, how="diagonal").hash_rows().to_numpy().reshape(len(runs), -1)
+    hashes = np.array(
+        [pl.concat(rows.hash_rows() for rows in run.scan_fields(*_JUDGED_OUTPUT)) for run in runs]
+    )
     return np.asarray((hashes != hashes[0]).any(axis=0))
 
 

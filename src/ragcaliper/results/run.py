@@ -156,7 +156,8 @@ class Run:
         }
 
     def cases(self, positions: Sequence[int]) -> Iterator[Case]:
-        rows = list(positions)
+        if not (rows := list(positions)):
+            return
         samples, details = iter_samples(self._rows("samples", rows)), self._rows("findings", rows)["details"]
         scored = self._rows("scores", rows) if self.info.metrics else ()
         for at, (position, sample, found) in enumerate(zip(rows, samples, details, strict=True)):
@@ -187,7 +188,7 @@ class Run:
 
     def _rows(self, part: Part, positions: Sequence[int]) -> pl.DataFrame:
         stored = self._stored(part)
-        return stored.rows(part, positions) if stored and positions else getattr(self, part)[positions]
+        return stored.rows(part, positions) if stored else getattr(self, part)[positions]
 
     def _filled(self, part: Part, filler: pl.DataFrame) -> pl.DataFrame:
         """A stored part, with `filler` in place of each row that was never written."""

@@ -15,11 +15,11 @@ from ragcaliper.language import tr
 from ragcaliper.llm.batch import RATE, Batch, UnansweredError
 from ragcaliper.llm.submit import Courier
 from ragcaliper.llm.usage import Ledger
-from ragcaliper.metrics import catalog
 from ragcaliper.metrics.base import SampleMetric
 from ragcaliper.results.files import replacing
 from ragcaliper.runs.evaluate import Metrics, plan
-from ragcaliper.runs.job import Job, run_job
+from ragcaliper.runs.gathering import dataset_of, stretches
+from ragcaliper.runs.job import Job, known_fields, run_job
 from ragcaliper.runs.result import Result
 from ragcaliper.runs.scoring import Scorer
 from ragcaliper.settings import Settings, load_settings
@@ -35,7 +35,7 @@ async def aestimate(
 ) -> dict[str, float]:
     """The calls, tokens and cost that the LLM judge would need, for samples that have their answers.
 
-    `batch_out` is a file to write the requests to. The other arguments are those of `evaluate`.
+    `batch_out` is a file to write the requests to. `metrics` and `settings` are those of `evaluate`.
     """
     batch = Batch()
     await rehearse(with_llm(plan(data, load_settings(**settings), metrics), dry=True), batch)
@@ -89,15 +89,14 @@ async def rehearse(job: Job, batch: Batch) -> Job:
 
     if job.target:
         asked = await run_job(replace(job, open_panel=open_recording))
-        dataset = replace(job.dataset, samples=asked.samples)
+        dataset = replace(dataset_of(asked), warnings=job.dataset.warnings)
         return replace(job, dataset=dataset, target=None, resume=None, origin=asked.info)
-    samples = job.dataset.samples
-    metrics = catalog.choose(job.metrics, set(samples.columns), job.settings)
+    metrics = job.choose(job.dataset, known_fields(job.dataset))
     with Store(job.settings) as store:
         panel = open_recording(job.settings, Cache(_ReadOnly(store.shelf(_HOLDER)) if job.cache else None))
         scorer = Scorer([each for each in metrics if isinstance(each, SampleMetric)], panel)
         try:
-            for rows in samples.iter_slices(_ROWS_AT_ONCE) if scorer.metrics else ():
+            for _, rows in stretches(job.dataset, _ROWS_AT_ONCE) if scorer.metrics else ():
                 await scorer.score(rows)
         finally:
             await panel.close()

@@ -9,9 +9,10 @@ from ragcaliper.language import Language, speaking, tr
 from ragcaliper.metrics import catalog
 from ragcaliper.report.progress import progress_if
 from ragcaliper.runs import custom
+from ragcaliper.runs.gathering import dataset_of
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result, load_run
-from ragcaliper.samples.reader import Dataset, read_samples
+from ragcaliper.samples.reader import read_samples
 from ragcaliper.samples.tiers import select
 from ragcaliper.settings import Settings, load_settings, split_names
 
@@ -56,7 +57,6 @@ async def aevaluate(
             metrics,
             target=target,
             encoding=encoding,
-            stream=True,
             name=name,
             resume=resume,
             cache=cache,
@@ -89,11 +89,11 @@ async def arejudge(
                     f"评测 {info.title} 在收齐回答之前已停止，请用 --resume 继续。",
                 )
             )
-        dataset = Dataset(earlier.samples, info.source, info.mapping, info.data_version, ())
+        wanted = custom.resolve(split_names(metrics) or list(info.metrics), loaded)
         job = Job(
-            dataset,
+            dataset_of(earlier),
             loaded if loaded.by else loaded.model_copy(update={"by": info.by}),
-            custom.resolve(split_names(metrics) or list(info.metrics), loaded),
+            wanted,
             name=name,
             kind=info.kind,
             origin=info,
@@ -114,7 +114,6 @@ def plan(
     *,
     target: Any = None,
     encoding: str | None = None,
-    stream: bool = False,
     **details: Any,
 ) -> Job:
     """Read and check everything that a run needs, before any work is done. `details` are fields of `Job`."""
@@ -126,7 +125,7 @@ def plan(
         columns=settings.columns,
         encoding=encoding,
         with_target=with_target,
-        stream=stream and not with_target,
+        stream=True,
         is_metric=lambda name: name in own or catalog.find(name, settings) is not None,
     )
     dataset = select(dataset, settings.tier)

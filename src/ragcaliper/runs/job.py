@@ -2,10 +2,9 @@
 
 import subprocess
 import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 import polars as pl
@@ -18,7 +17,8 @@ from ragcaliper.report.progress import Progress
 from ragcaliper.results.info import RunInfo
 from ragcaliper.results.run import Part, Run, slicing_column
 from ragcaliper.results.summary import summarize
-from ragcaliper.runs.asking import Answers, answers_to_resume, ask_all
+from ragcaliper.runs.asking import Answers, ask_all, check_resumable
+from ragcaliper.runs.gathering import stretches
 from ragcaliper.runs.result import Result
 from ragcaliper.runs.scoring import Scorer
 from ragcaliper.samples.reader import Dataset
@@ -61,11 +61,11 @@ class Job:
     def choose(self, dataset: Dataset, fields: Set[str]) -> list[Metric]:
         return catalog.choose(self.metrics, fields, self.settings, dataset.batches())
 
-    async def ask(self, answers: Answers, keep: Callable[[Answers], None]) -> pl.DataFrame:
+    async def ask(self, kept: Answers) -> Dataset:
         """The samples with the target's output."""
         assert self.target
         advance = self.progress.stage(tr("Asking", "正在提问"), self.dataset.samples.height)
-        return await ask_all(self.target, self.dataset.samples, answers, keep, advance)
+        return await ask_all(self.target, self.dataset, kept, advance)
 
     async def examine(self, run: Run, scorer: Scorer) -> pl.DataFrame | None:
         """New findings for the scored run, from a workflow that needs the target or the judge once more."""
@@ -78,10 +78,10 @@ async def run_job(job: Job) -> Result:
     async with AsyncExitStack() as stack:
         if job.target:
             stack.push_async_callback(job.target.close)
-        metrics = job.choose(dataset, _fields(dataset).union(OUTPUT_FIELDS if job.target else ()))
+        metrics = job.choose(dataset, known_fields(dataset).union(OUTPUT_FIELDS if job.target else ()))
         info = _describe(job)
         store = stack.enter_context(Store(job.settings))
-        answers = _resumed(job, store, info)
+        earlier = _resumed(job, store, info)
         shelf = store.shelf(info.id)
         panel = _open_panel(job, metrics, Cache(shelf if job.cache else None))
         if panel:
@@ -91,13 +91,14 @@ async def run_job(job: Job) -> Result:
         stack.callback(shelf.flush)
         stack.enter_context(job.progress.of(info))
         if job.target:
-            store.add_answers(info.id, answers)
-            samples = await job.ask(answers, partial(store.add_answers, info.id))
-            info.samples = samples.height
-            store.write(info, 0, {"samples": samples})
-            dataset = replace(dataset, samples=samples)
+            answers = Answers(store, info)
+            if earlier:
+                answers.take_over(earlier)
+            dataset = await job.ask(answers)
+            info.samples = dataset.samples.height
+            store.write(info, 0, {"samples": dataset.batches()})
             if not job.metrics:
-                metrics = job.choose(dataset, _fields(dataset))
+                metrics = job.choose(dataset, known_fields(dataset))
 
         scorer = Scorer(metrics, panel, job.progress.stage(tr("Scoring", "正在打分"), info.samples))
         parts = await _score(scorer, dataset, store, info)
@@ -118,15 +119,14 @@ async def _score(scorer: Scorer, dataset: Dataset, store: Store, info: RunInfo) 
     note_state()
     store.write(info, 0, {})
     size = _JUDGED_BATCH if _needs_judge(scorer.metrics) else _COLUMN_BATCH
-    scores, findings, position = [], [], 0
-    for samples in (rows for batch in dataset.batches() for rows in batch.iter_slices(size)):
+    scores, findings = [], []
+    for positions, samples in stretches(dataset, size):
         scored: dict[Part, pl.DataFrame] = {}
         try:
             scored = await scorer.score(samples)
         finally:  # what was spent is recorded on Ctrl-C too
             note_state()
-            store.write(info, position, scored)
-        position += samples.height
+            store.write(info, positions.start, scored)
         scores.append(scored["scores"])
         findings.append(scored["findings"][["declined"]] if dataset.spool else scored["findings"])
     return {"samples": dataset.samples, "scores": pl.concat(scores), "findings": pl.concat(findings)}
@@ -151,12 +151,14 @@ def _describe(job: Job) -> RunInfo:
     )
 
 
-def _resumed(job: Job, store: Store, info: RunInfo) -> Answers:
+def _resumed(job: Job, store: Store, info: RunInfo) -> RunInfo | None:
+    """The run that this one goes on from, and takes its name from."""
     if job.resume is None:
-        return {}
-    earlier = store.run(job.resume).info
-    info.name, info.origin = info.name or earlier.name, earlier.id
-    return answers_to_resume(store, earlier, info)
+        return None
+    earlier = store.run(job.resume)
+    check_resumable(earlier, info)
+    info.name, info.origin = info.name or earlier.info.name, earlier.info.id
+    return earlier.info
 
 
 def _open_panel(job: Job, metrics: Sequence[Metric], cache: Cache) -> "Panel | None":
@@ -171,7 +173,7 @@ def _needs_judge(metrics: Sequence[Metric]) -> bool:
     return any(isinstance(each, SampleMetric) for each in metrics)
 
 
-def _fields(dataset: Dataset) -> set[str]:
+def known_fields(dataset: Dataset) -> set[str]:
     """The fields that some sample has. An application that never answered is taken to owe the usual ones."""
     samples = dataset.samples
     fields = {column.name for column in samples if column.null_count() < len(column)}
@@ -182,7 +184,7 @@ def _fields(dataset: Dataset) -> set[str]:
 
 
 def _warnings(scorer: Scorer, dataset: Dataset) -> list[str]:
-    fields = _fields(dataset)
+    fields = known_fields(dataset)
     warnings = [
         tr(
             f"{each.name} was skipped: no sample has {missing}.",

@@ -9,6 +9,7 @@ from ragcaliper.language import Language, speaking, tr
 from ragcaliper.report.progress import progress_if
 from ragcaliper.results.noise import Noise, changed_outputs, measure_noise
 from ragcaliper.runs.evaluate import Metrics, plan
+from ragcaliper.runs.gathering import dataset_of
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result
 from ragcaliper.settings import load_settings
@@ -70,8 +71,9 @@ async def repeat_job(job: Job, times: int) -> Repeated:
             await job.target.close()
     last, rejudged = runs[-1], None
     if changed_outputs(runs).any():
-        answered = replace(job.dataset, samples=last.samples, warnings=())
-        rejudged = await run_job(replace(job, dataset=answered, target=None, name=None, origin=last.info))
+        rejudged = await run_job(
+            replace(job, dataset=dataset_of(last), target=None, name=None, origin=last.info)
+        )
     return Repeated(last, measure_noise(runs, rejudged))
 
 
