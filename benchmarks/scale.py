@@ -1,6 +1,7 @@
 """Time and peak memory of `ragcaliper eval` as a file grows, and its speed as a Dask cluster does.
 
 python -m benchmarks.scale rows [--formats jsonl,csv,parquet] [--options "--out out.jsonl"]
+python -m benchmarks.scale target --samples 1000000
 python -m benchmarks.scale workers DATA [--samples 150]
 """
 
@@ -16,7 +17,17 @@ from pathlib import Path
 from benchmarks.retrieval import measure
 from tests.runs.cluster import Dask
 
-EVAL = [sys.executable, "-m", "ragcaliper", "eval"]
+RAGCALIPER = [sys.executable, "-m", "ragcaliper"]
+EVAL = [*RAGCALIPER, "eval"]
+RANKING = "recall@50,precision@5,mrr,ndcg@10"
+APPLICATION = """
+import secrets
+
+async def answer(question):
+    number = int(question.split()[-1])
+    ids = [f"d{number + at - number % 5}" for at in range(20)]
+    return {"answer": secrets.token_hex(100), "contexts": [secrets.token_hex(400)], "retrieved_ids": ids}
+"""
 
 
 def write(rows: int, path: Path) -> None:
@@ -39,13 +50,26 @@ def growth(formats: list[str], options: list[str]) -> None:
                 path = Path(folder, f"rows.{suffix}")
                 with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
                     pool.submit(write, rows, path).result()
-                metrics = ["--metrics", "recall@50,precision@5,mrr,ndcg@10", "--by", "topic"]
+                metrics = ["--metrics", RANKING, "--by", "topic"]
                 seconds, megabytes, _ = measure([*EVAL, path.name, *metrics, *options], Path(folder))
                 size = path.stat().st_size / 1e6
                 print(
                     f"{suffix:8}{rows:10,} rows {size:6,.0f} MB: {seconds:5.1f} s {megabytes:6,.0f} MB",
                     flush=True,
                 )
+
+
+def ask_and_rejudge(rows: int) -> None:
+    """The application answers at once, with 1 kB of text and 20 ranked ids."""
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).joinpath("app.py").write_text(APPLICATION)
+        with (folder / "gold.jsonl").open("w") as file:
+            for at in range(rows):
+                print(json.dumps({"question": f"Question {at}", "relevant_ids": [f"d{at}"]}), file=file)
+        asking = ["eval", "gold.jsonl", "--target", "app:answer", "--metrics", RANKING]
+        for command in (asking, ["rejudge", "latest"]):
+            seconds, megabytes, _ = measure([*RAGCALIPER, *command], folder)
+            print(f"{command[0]:8}{rows:10,} rows: {seconds:5.1f} s {megabytes:6,.0f} MB", flush=True)
 
 
 def speed_up(data: Path, samples: int) -> None:
@@ -75,7 +99,7 @@ def speed_up(data: Path, samples: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["rows", "workers"])
+    parser.add_argument("what", choices=["rows", "target", "workers"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--formats", default="jsonl,csv,parquet")
     parser.add_argument("--options", default="")
@@ -83,6 +107,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.what == "rows":
         growth(options.formats.split(","), options.options.split())
+    elif options.what == "target":
+        ask_and_rejudge(options.samples)
     else:
         speed_up(options.data, options.samples)
 
