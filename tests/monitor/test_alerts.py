@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from ragcaliper.language import speaking
+from ragcaliper.monitor import quality
 from ragcaliper.monitor.delivery import deliver, try_channels
 from ragcaliper.monitor.detectors import strongest_fall
 from ragcaliper.monitor.quality import EVIDENCE
@@ -42,6 +43,14 @@ def test_a_floor_needs_evidence_and_is_held_for_each_segment(bench):
     assert answers(live, 100, 99, segment="web") == set()
     assert answers(live, 40, 2, segment="app") == {"floor:faithfulness:app"}
     assert answers(live, 40, 99, segment="app") == set()
+
+
+def test_a_segments_alert_recovers_when_it_is_the_only_segment_left(bench, monkeypatch):
+    monkeypatch.setattr(quality, "_LOOKED_AT", 100)
+    live = bench(alerts={"fall": 0})
+    answers(live, 60, 99, segment="web")
+    assert answers(live, 40, 2, segment="app") == {"floor:faithfulness:app"}
+    assert answers(live, 100, 99, segment="app") == set()
 
 
 def test_a_streak_flags_its_traces_once(database, bench):

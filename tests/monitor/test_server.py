@@ -120,6 +120,8 @@ def test_traffic_and_alerts_can_be_read_as_json(server, until):
         == OPENS
     )
     assert [server.get(f"/v1/traffic/traces{end}").status_code for end in ("/c", "?sort=user")] == [404, 400]
+    tagged = server.get("/v1/traffic/traces", params={"tag": "segment", "value": "web"}).json()
+    assert [line["id"] for line in tagged["lines"]] == ["a/1"]
     Alerts(server.store).open("x", "floor", lambda: "Low.")
     assert server.get("/v1/alerts").json()["alerts"][0]["en"] == "Low."
 

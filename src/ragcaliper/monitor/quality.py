@@ -57,9 +57,11 @@ def check_quality(watch: Watch) -> None:
     rows = watch.traffic.latest(ruler, _LOOKED_AT)
     times, segments = np.array([row.time for row in rows]), np.array([row.segment for row in rows])
     names = set(segments.tolist())
+    if len(names) == 1:  # it is all the traffic, and is watched apart only until its own alerts recover
+        names &= {alert.facts.get("segment") for alert in watch.active.values()}
     for metric in SORTABLE:
         values = np.array([getattr(row, metric) for row in rows], float)
-        for segment in {"", *names} if len(names) > 1 else {""}:
+        for segment in {"", *names}:
             keep = ~np.isnan(values) & (segments == segment if segment else True)
             series = _Series(metric, segment, ruler, values[keep], times[keep])
             if len(series.values) >= _FEWEST:

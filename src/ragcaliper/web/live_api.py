@@ -37,12 +37,15 @@ def list_traces(
     session: str | None = None,
     state: State | None = None,
     flagged: bool = False,
+    tag: str = "",
+    value: str = "",
     sort: str = "-time",
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page:
     """Judged traces, by `time` or a metric; a minus reverses that. Pages end at the 10,000th."""
-    where = Filter(since=_ago(days), segment=segment, session=session, state=state, flagged=flagged)
+    since, tags = _ago(days), {tag: value} if tag else {}
+    where = Filter(since=since, segment=segment, session=session, state=state, flagged=flagged, tags=tags)
     order: dict[str, Any] = {"sort": sort.removeprefix("-"), "descending": sort.startswith("-")}
     return Traffic(visit.store).page(where, offset=offset, limit=limit, **order)
 
