@@ -14,7 +14,7 @@ from ragcaliper.corpus.reading import holds_documents, read_corpus
 from ragcaliper.gold.chunks import ids_as_tag
 from ragcaliper.gold.desk import Desk, open_desk
 from ragcaliper.gold.evidence import find_evidence
-from ragcaliper.gold.files import case_id, existing_cases, read_gold
+from ragcaliper.gold.files import existing_cases, read_gold
 from ragcaliper.gold.formats import Row
 from ragcaliper.gold.logs import groups_of, read_log
 from ragcaliper.gold.questions import Question
@@ -174,7 +174,7 @@ def _new_pairs(cases: Sequence[Sample], gold: pl.DataFrame, added: Added) -> lis
             added.left_out["known"] += 1
         else:
             known.add(_asked(case))
-            new.append(replace(case, id=case_id(gold_row(case, ["id"]))) if case.id in taken else case)
+            new.append(replace(case, id="") if case.id in taken else case)
     return new
 
 

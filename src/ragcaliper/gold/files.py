@@ -4,7 +4,7 @@ import codecs
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from ragcaliper.gold.formats import Edit, Row, edit_workbook, text_editor
 from ragcaliper.language import tr
 from ragcaliper.results.files import replacing
 from ragcaliper.samples.files import BLOCK_BYTES, detect_encoding
-from ragcaliper.samples.identity import with_ids
+from ragcaliper.samples.identity import digests_of
 from ragcaliper.samples.reader import Dataset, frame_of, read_samples, sample_from
 
 Columns = Mapping[str, str] | None
@@ -41,7 +41,7 @@ def existing_cases(path: Path, columns: Columns = None) -> Dataset:
     return Dataset(pl.DataFrame(schema={"id": pl.String, "question": pl.String}), str(path), {}, "")
 
 
-def add_cases(path: Path, cases: Iterable[Row], columns: Columns = None) -> list[str]:
+def add_cases(path: Path, cases: Sequence[Row], columns: Columns = None) -> list[str]:
     """Append cases, given by field and tag, and return the ids of those that were new.
 
     The file is made if need be. A case without an id gets the hash of its question, and one whose id is
@@ -50,8 +50,8 @@ def add_cases(path: Path, cases: Iterable[Row], columns: Columns = None) -> list
     with _lock(path := path.expanduser()):
         gold = existing_cases(path, columns)
         known, new = set(gold.samples["id"]), dict[str, Row]()
-        for case in cases:
-            if (name := case_id(case)) not in known:
+        for name, case in zip(case_ids(cases), cases, strict=True):
+            if name not in known:
                 new.setdefault(name, {"id": name} | {k: v for k, v in case.items() if k != "id"})
         _rewrite(path, gold, {}, list(new.values()), columns)
     return list(new)
@@ -70,12 +70,13 @@ def update_cases(path: Path, changes: Mapping[str, Row], columns: Columns = None
         _rewrite(path, gold, {numbers[name]: row for name, row in kept.items()}, [], columns)
 
 
-def case_id(case: Row) -> str:
-    """The case's own id, or else the one that the reader would give it."""
-    sample = sample_from(case)
-    if not (sample.question or "").strip():
+def case_ids(cases: Sequence[Row]) -> list[str]:
+    """Each case's own id, or else the one that the reader would give it."""
+    samples = [sample_from(case) for case in cases]
+    if not all((sample.question or "").strip() for sample in samples):
         raise InputError(tr("A gold case needs a question.", "测试用例必须包含问题。"))
-    return sample.id or str(with_ids(frame_of([sample]).drop("id"))["id"][0])
+    made = digests_of(frame_of(replace(sample, tags={}) for sample in samples))
+    return [sample.id or digest for sample, digest in zip(samples, made, strict=True)]
 
 
 @contextmanager

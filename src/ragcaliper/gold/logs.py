@@ -119,8 +119,9 @@ def groups_of(questions: pl.Series) -> list[list[int]]:
 
 def are_alike(one: Question, other: Question) -> bool:
     """Looser than twins: the same question about another order number is alike."""
-    clash = one.asks_for and other.asks_for and not one.asks_for & other.asks_for
-    return one.letters == other.letters or (not clash and bool(one.words) and one.overlap(other) >= _ALIKE)
+    if one.letters == other.letters:
+        return True
+    return bool(one.words) and not one.asks_otherwise(other) and one.overlap(other) >= _ALIKE
 
 
 def _leader(question: Question, telling: Sequence[list[Question]]) -> Question:

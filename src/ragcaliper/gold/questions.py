@@ -34,6 +34,7 @@ _PADDING = re.compile(
 _COMPARES = re.compile(
     r"compar|differ|\bvs\b|versus|\bbetter\b|\b(?:more|less|\w+er) than\b|区别|不同|相比|对比|哪个更"
 )
+_SEVERAL = re.compile(r"\?[^?]+\?|\band (?:what|how|wh[eo])|分别")
 _ALIKE = 0.25
 
 
@@ -55,28 +56,34 @@ class Question(Wording):
         """By its words alone, for a question that has no tag."""
         if _COMPARES.search(self.folded):
             return "comparison"
-        if len(re.findall(r"[?？]+", self.text)) > 1 or re.search(
-            r"\band (?:what|how|wh[eo])|分别", self.folded
-        ):
+        if _SEVERAL.search(self.folded):
             return "multi-passage"
         return "negation" if self.negations else "fact"
 
-    def only(self, other: "Question") -> list[Word]:
-        """The words that `other` lacks, even mistyped or, in Chinese, taken apart."""
-        theirs = [other.spelling(word) for word in other.missing_from(self)]
+    def differences(self, other: "Question") -> tuple[list[Word], list[Word]]:
+        """The words of each that the other lacks, even mistyped or, in Chinese, taken apart."""
+        ours, theirs = self.missing_from(other), other.missing_from(self)
+        return self._unmatched(ours, other, theirs), other._unmatched(theirs, self, ours)
+
+    def _unmatched(self, ours: list[Word], other: "Question", theirs: list[Word]) -> list[Word]:
+        spare = [other.spelling(word) for word in theirs]
 
         def is_there(spelling: str) -> bool:
-            return _is_typo(spelling, theirs) if spelling.isascii() else set(spelling) <= set(other.letters)
+            return _is_typo(spelling, spare) if spelling.isascii() else set(spelling) <= set(other.letters)
 
-        return [w for w in self.missing_from(other) if w.is_number or not is_there(self.spelling(w))]
+        return [word for word in ours if word.is_number or not is_there(self.spelling(word))]
 
     def overlap(self, other: "Question") -> float:
-        apart = len(self.only(other)) + len(other.only(self))
-        return 1 - apart / max(1, len(self.words) + len(other.words))
+        ours, theirs = self.differences(other)
+        return 1 - (len(ours) + len(theirs)) / max(1, len(self.words) + len(other.words))
+
+    def asks_otherwise(self, other: "Question") -> bool:
+        """As "when" and "where" do."""
+        return bool(self.asks_for and other.asks_for and not self.asks_for & other.asks_for)
 
     def likeness(self, other: "Question") -> Likeness:
         """What the words alone can tell."""
-        ours, theirs = self.only(other), other.only(self)
+        ours, theirs = self.differences(other)
         if self.figures(ours) or other.figures(theirs):
             return "different"
         if self.letters == other.letters:
@@ -87,8 +94,8 @@ class Question(Wording):
 
     def swap(self, other: "Question") -> tuple[str, str] | None:
         """The words of each, where the two questions are the same but for those."""
-        ours = " ".join(map(self.spelling, self.only(other)))
-        theirs = " ".join(map(other.spelling, other.only(self)))
+        our_words, their_words = self.differences(other)
+        ours, theirs = " ".join(map(self.spelling, our_words)), " ".join(map(other.spelling, their_words))
         blocks = SequenceMatcher(None, self.letters, other.letters, autojunk=False).get_matching_blocks()
         ends = {(0, 0), (len(self.letters), len(other.letters))}
         shared = sum(b.size for b in blocks if ends & {(b.a, b.b), (b.a + b.size, b.b + b.size)})
@@ -96,11 +103,10 @@ class Question(Wording):
         return (ours, theirs) if ours and theirs and in_place else None
 
     def _conflicts(self, other: "Question", ours: list[Word], theirs: list[Word]) -> bool:
-        asks_else = self.asks_for and other.asks_for and not self.asks_for & other.asks_for
         negated = bool(self.negations) != bool(other.negations)
         renamed = bool(self.names(ours) and other.names(theirs))
         renamed = renamed or self._has_variant(ours, theirs) or other._has_variant(theirs, ours)
-        return bool(asks_else or negated or renamed or self._is_reversed(other))
+        return self.asks_otherwise(other) or negated or renamed or self._is_reversed(other)
 
     def _has_variant(self, ours: list[Word], theirs: list[Word]) -> bool:
         """Nothing differs but a name that follows a model number, as in "12 Pro"."""

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import polars as pl
 
 from ragcaliper.errors import InputError
-from ragcaliper.gold.files import add_cases, case_id, existing_cases, read_gold, update_cases
+from ragcaliper.gold.files import add_cases, case_ids, existing_cases, read_gold, update_cases
 from ragcaliper.gold.formats import Row
 from ragcaliper.gold.questions import Question
 from ragcaliper.language import tr
@@ -73,7 +73,7 @@ def add_in_tiers(path: Path, rows: Sequence[Row], tier: Tier | None, settings: S
     """Add cases. Those without a tier go to `tier`, or else fill the smallest tiers that have room."""
     gold = existing_cases(path, settings.columns).samples
     known = set(gold["id"])
-    new = [row for row in rows if case_id(row) not in known]
+    new = [row for row, name in zip(rows, case_ids(rows), strict=True) if name not in known]
     cases = [sample_from(row) for row in new]
     bare = [at for at, case in enumerate(cases) if not tag_of(case, "tier")]
     tiers = [tier] * len(bare) if tier else _tiers(gold, [cases[at] for at in bare], settings)
@@ -137,7 +137,7 @@ def promote_case(
     lacks_gold = not row.keys() & {"reference", "evidence", "relevant_ids"} and sample.answerable is not False
     row |= {"tier": "core", "origin": "promoted", "needs_review": lacks_gold or None}
     add_cases(path, [row], chosen.columns)
-    return case_id(row)
+    return case_ids([row])[0]
 
 
 def _tiers(gold: pl.DataFrame, cases: Sequence[Sample], settings: Settings) -> list[Tier]:
