@@ -35,9 +35,9 @@ def compare(
     protect((Path(base),), html)
     comparisons = compare_all(base, [new, *more], metrics=metrics, by=",".join(by))
     if html:
-        from ragcaliper.report.compare_page import compare_page
+        from ragcaliper.report.pages import render
 
-        write_text(html, compare_page(comparisons))
+        write_text(html, render("compare.html", comparisons=comparisons))
     if json:
         first, *others = (comparison.to_dict() for comparison in comparisons)
         print_json(first | {"others": others})
@@ -66,12 +66,14 @@ def trend(
         html: Write the charts as one page.
         json: Print one JSON object.
     """
-    from ragcaliper.report.trend_views import print_trend, trend_page
+    from ragcaliper.report.trend_screen import print_trend
 
     protect((), html)
     found = find_trend(name, metrics=metrics, last=last)
     if html:
-        write_text(html, trend_page(found))
+        from ragcaliper.report.pages import render
+
+        write_text(html, render("trend.html", trend=found))
     if json:
         print_json(found.to_dict())
     else:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 
 import polars as pl
 
@@ -50,20 +50,24 @@ _OTHER_SPELLINGS = {"answer_relevance": "answer_relevancy", "semantic_similarity
 
 def listed(settings: Settings) -> list[Metric]:
     """The metrics with a name of their own, in the order that reports show them."""
-    return [*ranking.listed(settings.retrieval), *_FIXED, *attacks.listed(settings), *_rubrics(settings)]
+    return [*ranking.listed(settings.retrieval), *_built_in(settings), *_rubrics(settings)]
 
 
 def find(name: str, settings: Settings) -> Metric | None:
     name = canonical(name)
-    return ranking.find(name, settings.retrieval) or next(
-        (each for each in (*_FIXED, *attacks.listed(settings), *_rubrics(settings)) if each.name == name),
-        None,
-    )
+    if found := ranking.find(name, settings.retrieval):
+        return found
+    return next((each for each in (*_built_in(settings), *_rubrics(settings)) if each.name == name), None)
 
 
 def canonical(name: str) -> str:
     name = name.strip().lower()
     return _OTHER_SPELLINGS.get(name, name)
+
+
+def nearest_names(name: str, known: Collection[str]) -> str:
+    """What to suggest for a name that is not known."""
+    return ", ".join(difflib.get_close_matches(canonical(name), known) or known)
 
 
 def resolve(wanted: Sequence[str | Metric], settings: Settings) -> list[Metric]:
@@ -95,7 +99,7 @@ def choose(
 
 def check_new_name(name: str, settings: Settings) -> None:
     """Refuse a name for the user's own metric that could not be typed, or that stands for something else."""
-    taken = {*FIELDS, *_OTHER_COLUMNS, *(each.name for each in (*_FIXED, *attacks.listed(settings)))}
+    taken = {*FIELDS, *_OTHER_COLUMNS, *(each.name for each in _built_in(settings))}
     if (
         not re.fullmatch(r"[\w-]+", name)
         or canonical(name) in taken
@@ -109,6 +113,10 @@ def check_new_name(name: str, settings: Settings) -> None:
         )
 
 
+def _built_in(settings: Settings) -> list[Metric]:
+    return [*_FIXED, *attacks.listed(settings)]
+
+
 def _rubrics(settings: Settings) -> list[Metric]:
     for name in settings.rubrics:
         check_new_name(name, settings)
@@ -118,8 +126,7 @@ def _rubrics(settings: Settings) -> list[Metric]:
 def _named(name: str, settings: Settings) -> Metric:
     if found := find(name, settings):
         return found
-    known = [each.name for each in listed(settings)]
-    hint = ", ".join(difflib.get_close_matches(canonical(name), known) or known)
+    hint = nearest_names(name, [each.name for each in listed(settings)])
     raise InputError(
         tr(f"There is no metric {name!r}. Try: {hint}. ", f"没有名为 {name!r} 的指标。可选：{hint}。")
         + ranking.naming_rule()

@@ -3,7 +3,7 @@
 from ragcaliper.judges.findings import Match
 from ragcaliper.language import tr
 from ragcaliper.metrics.base import metric
-from ragcaliper.metrics.generation import right_refusal
+from ragcaliper.metrics.generation import of_refusal
 from ragcaliper.metrics.inquiry import Inquiry
 from ragcaliper.samples.score import Score
 
@@ -19,7 +19,7 @@ async def answer_correctness(inquiry: Inquiry) -> Score:
         return _no_reference()
     found = await inquiry.match()
     if found.declines:
-        return _of_refusal(inquiry)
+        return _of_declining(inquiry)
     if not found.answer_claims and not found.reference_claims:
         return Score.skipped(tr("neither text makes a checkable claim", "回答和参考答案中都没有可核查的陈述"))
     if (inquiry.sample.answer or "").strip() in map(str.strip, references):
@@ -59,17 +59,14 @@ async def _similarities(inquiry: Inquiry) -> list[float]:
     ]
 
 
-def _of_refusal(inquiry: Inquiry) -> Score:
+def _of_declining(inquiry: Inquiry) -> Score:
     from ragcaliper.text import declines
 
     sample = inquiry.sample
-    if sample.answerable is False:
-        return right_refusal()
-    if (sample.answer or "").strip() and any(
-        each.strip() and declines(each) for each in sample.reference or ()
-    ):
+    as_expected = any(each.strip() and declines(each) for each in sample.reference or ())
+    if as_expected and (sample.answer or "").strip() and sample.answerable is not False:
         return Score(1.0, tr("declines, as the reference does", "回答和参考答案都是拒答"))
-    return Score(0.0, tr("the answer declines or is empty", "回答为拒答或为空"))
+    return of_refusal(inquiry)
 
 
 def _counts(found: Match) -> str:

@@ -34,7 +34,7 @@ async def answer_relevancy(inquiry: Inquiry) -> Score:
     found = await inquiry.relevance()
     if not found.declines:
         return Score(found.score, found.reason or None)
-    return right_refusal() if inquiry.sample.answerable is False else Score(0.0, _declined())
+    return of_refusal(inquiry)
 
 
 @metric("reference", "contexts", reading=(0.6, 0.85))
@@ -94,8 +94,11 @@ latency = ColumnMetric(
 )
 
 
-def right_refusal() -> Score:
-    return Score.skipped(tr("rightly declines an unanswerable question", "问题无法回答，拒答正确"))
+def of_refusal(inquiry: Inquiry) -> Score:
+    """An answer that declines scores 0, unless declining was right."""
+    if inquiry.sample.answerable is False:
+        return Score.skipped(tr("rightly declines an unanswerable question", "问题无法回答，拒答正确"))
+    return Score(0.0, _declined())
 
 
 def nothing_to_check(found: Grounding) -> Score:

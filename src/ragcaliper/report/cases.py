@@ -28,8 +28,8 @@ class Quote(NamedTuple):
 class ClaimGroup(NamedTuple):
     title: str
     claims: Sequence[ClaimJson]
-    passages: Sequence[str]
-    names: Sequence[str]
+    passages: Sequence[str] = ()
+    names: Sequence[str] = ()
 
     def quotes(self, claim: ClaimJson) -> list[Quote]:
         """The evidence of one claim, with a little of what surrounds it."""
@@ -115,28 +115,15 @@ def claim_groups(case: Case) -> list[ClaimGroup]:
     """Each set of claims that was checked for a sample, with what it was checked against."""
     sample, found = case.sample, case.findings
     contexts = sample.contexts or (), context_names(case)
-    match = found.get("match", {})
+    recalled, match = found.get("reference", {}).get("claims", ()), found.get("match", {})
+    stated, expected = match.get("answer_claims", ()), match.get("reference_claims", ())
     groups = [
         ClaimGroup(
             tr("The answer, against the contexts", "回答是否有上下文依据"), answer_claims(case), *contexts
         ),
-        ClaimGroup(
-            tr("The reference, against the contexts", "上下文是否涵盖参考答案"),
-            found.get("reference", {}).get("claims", ()),
-            *contexts,
-        ),
-        ClaimGroup(
-            tr("The answer, against the reference", "回答是否符合参考答案"),
-            match.get("answer_claims", ()),
-            (),
-            (),
-        ),
-        ClaimGroup(
-            tr("The reference, against the answer", "回答是否涵盖参考答案"),
-            match.get("reference_claims", ()),
-            (),
-            (),
-        ),
+        ClaimGroup(tr("The reference, against the contexts", "上下文是否涵盖参考答案"), recalled, *contexts),
+        ClaimGroup(tr("The answer, against the reference", "回答是否符合参考答案"), stated),
+        ClaimGroup(tr("The reference, against the answer", "回答是否涵盖参考答案"), expected),
     ]
     return [group for group in groups if group.claims]
 

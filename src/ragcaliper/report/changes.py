@@ -1,13 +1,10 @@
 """A comparison in words, the same in the terminal, on a page and in a pull request."""
 
-from collections.abc import Sequence
-
 from ragcaliper.language import tr
-from ragcaliper.report.wording import Reading, Tone, number, slice_name
+from ragcaliper.report.wording import Reading, number, slice_name, some
 from ragcaliper.results.comparison import Comparison, MetricChange, SliceChange
+from ragcaliper.results.info import Label
 from ragcaliper.results.run import Case
-
-_NAMED_IDS = 3
 
 
 def verdict(name: str) -> Reading:
@@ -35,6 +32,10 @@ def slice_title(change: SliceChange) -> str:
     return f"{change.tag}={slice_name(change.value)}"
 
 
+def setting_move(before: Label | None, after: Label | None) -> str:
+    return " → ".join("–" if value is None else str(value) for value in (before, after))
+
+
 def score_moves(scores: dict[str, tuple[float | None, float | None]]) -> list[str]:
     return [f"{name} {number(before, 2)} → {number(after, 2)}" for name, (before, after) in scores.items()]
 
@@ -55,30 +56,27 @@ def remarks(comparison: Comparison) -> list[Reading]:
             f", from {count:,} users or conversations, which are the units of evidence",
             f"，来自 {count:,} 个用户或会话，检验以此为单位",
         )
-    said: list[tuple[str, Tone]] = [(paired + tr(".", "。"), "plain")]
+    said = [Reading(paired + tr(".", "。"), "plain")]
     for ids, words in (
         (overlap.only_in_base, tr("only in the base", "个仅在基线中")),
         (overlap.only_in_new, tr("only in the new run", "个仅在新评测中")),
         (overlap.gold_changed, tr("whose question or gold changed", "个的问题或标准答案有变")),
     ):
         if ids:
-            count, named = len(ids), _some(ids)
+            left_out = f"{len(ids):,} {words}"
             said.append(
-                (
-                    tr(f"Left out, {count:,} {words}: {named}", f"未参与比较，{count:,} {words}：{named}"),
-                    "fair",
-                )
+                Reading(tr(f"Left out, {left_out}: ", f"未参与比较，{left_out}：") + some(ids), "fair")
             )
-    said += [(note, "fair") for note in comparison.notes]
+    said += [Reading(note, "fair") for note in comparison.notes]
     if any(map(_undone_by_correction, comparison.metrics.values())):
         words = tr(
             "An interval that excludes 0 is not enough: p also allows for the number of metrics.",
             "区间不含 0 还不够：p 值另按指标个数做了校正。",
         )
-        said.append((words, "plain"))
+        said.append(Reading(words, "plain"))
     if thin := _thin_evidence(comparison):
-        said.append((thin, "plain"))
-    return [Reading(*each) for each in said]
+        said.append(Reading(thin, "plain"))
+    return said
 
 
 def _undone_by_correction(change: MetricChange) -> bool:
@@ -98,18 +96,10 @@ def _thin_evidence(comparison: Comparison) -> str | None:
     if not candidates:
         return None
     name, change = min(candidates, key=lambda each: each[1].samples_needed or 0)
-    seen, sought, needed = (
-        number(change.detectable, 2),
-        number(change.sought, 2),
-        f"{change.samples_needed:,}",
-    )
+    seen, sought = number(change.detectable, 2), number(change.sought, 2)
     return tr(
         f"Inconclusive does not mean unchanged. In {name}, these samples can detect a change of {seen}; "
-        f"one of {sought} would take about {needed} samples.",
+        f"one of {sought} would take about {change.samples_needed:,} samples.",
         f"证据不足不等于没有变化。以 {name} 为例，现有样本能检出 {seen} 的变化；"
-        f"要检出 {sought}，约需 {needed} 个样本。",
+        f"要检出 {sought}，约需 {change.samples_needed:,} 个样本。",
     )
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:_NAMED_IDS]) + ", …" * (len(ids) > _NAMED_IDS)

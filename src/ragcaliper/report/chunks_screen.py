@@ -14,13 +14,8 @@ _AROUND_A_CUT = 30
 
 def print_chunkings(counts: pl.DataFrame, placements: pl.DataFrame) -> None:
     screen = console()
-    summary = table(
-        tr("Corpus", "语料"),
-        tr("Evidence", "证据"),
-        tr("Whole", "完整"),
-        tr("Cut", "被切开"),
-        tr("Missing", "缺失"),
-    )
+    fate_names = tr("Whole", "完整"), tr("Cut", "被切开"), tr("Missing", "缺失")
+    summary = table(tr("Corpus", "语料"), tr("Evidence", "证据"), *fate_names)
     for corpus, total, *fates in counts.iter_rows():
         summary.add_row(plain(corpus), f"{total:,}", *(f"{count:,} ({count / total:.0%})" for count in fates))
     screen.print(summary)

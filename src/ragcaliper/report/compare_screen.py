@@ -9,7 +9,7 @@ from rich.text import Text
 from ragcaliper.language import tr
 from ragcaliper.report import cases, changes
 from ragcaliper.report.run_screen import styled
-from ragcaliper.report.terminal import TONES, plain, print_blocks, table
+from ragcaliper.report.terminal import TONES, plain, print_blocks, table, toned
 from ragcaliper.report.wording import number
 from ragcaliper.results.comparison import Comparison, Regression, SliceChange
 from ragcaliper.results.run import Case
@@ -25,44 +25,24 @@ def print_comparisons(comparisons: Sequence[Comparison]) -> None:
 
 
 def slice_table(slices: Sequence[SliceChange]) -> Table:
-    rows = table(
-        tr("Slices that moved", "有变化的分组"),
-        tr("Metric", "指标"),
-        tr("Pairs", "配对数"),
-        tr("Base", "基线"),
-        tr("New", "新评测"),
-        "p",
-        left=2,
-    )
+    sides = tr("Pairs", "配对数"), tr("Base", "基线"), tr("New", "新评测")
+    rows = table(tr("Slices that moved", "有变化的分组"), tr("Metric", "指标"), *sides, "p", left=2)
     rows.add_column()
     for change in slices[:_MOST_SLICES]:
+        names = plain(changes.slice_title(change), limit=40), plain(change.metric)
         numbers = f"{change.pairs:,}", number(change.base), number(change.new), changes.p_value(change.p)
-        rows.add_row(
-            plain(changes.slice_title(change), limit=40),
-            plain(change.metric),
-            *numbers,
-            _verdict(change.verdict),
-        )
+        rows.add_row(*names, *numbers, _verdict(change.verdict))
     if (rest := len(slices) - _MOST_SLICES) > 0:
         rows.caption = tr(f"{rest} more are in --json", f"另有 {rest} 组，见 --json")
     return rows
 
 
 def _blocks(comparison: Comparison) -> Iterator[RenderableType]:
-    title = plain(f"{comparison.base.title} → {comparison.new.title}  ", "bold") + _verdict(
-        comparison.verdict
-    )
-    settings = (
-        plain(
-            f"{name}: {'–' if before is None else before} → {'–' if after is None else after}",
-            "dim",
-            limit=200,
-        )
-        for name, (before, after) in comparison.settings.items()
-    )
-    yield Group(title, *settings)
+    title = plain(f"{comparison.base.title} → {comparison.new.title}  ", "bold")
+    settings = (f"{name}: {changes.setting_move(*values)}" for name, values in comparison.settings.items())
+    yield Group(title + _verdict(comparison.verdict), *(plain(each, "dim", limit=200) for each in settings))
     yield _metrics(comparison)
-    yield Group(*(plain(words, TONES[tone], limit=600) for words, tone in changes.remarks(comparison)))
+    yield Group(*(toned(each, limit=600) for each in changes.remarks(comparison)))
     if comparison.slices:
         yield slice_table(comparison.slices)
     if comparison.regressions:
@@ -120,5 +100,4 @@ def _answer(case: Case) -> Text:
 
 
 def _verdict(name: str) -> Text:
-    words, tone = changes.verdict(name)
-    return Text(words, TONES[tone])
+    return toned(changes.verdict(name))

@@ -21,7 +21,7 @@ _LONGEST = 300
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|&~$])")
 
 
-def headline(result: GateResult) -> str:
+def _headline(result: GateResult) -> str:
     failed, total = len(result.failures), len(result.checks)
     if failed:
         return tr(f"Gate failed: {failed} of {total} checks", f"门禁未通过：{total} 项检查中 {failed} 项失败")
@@ -34,16 +34,15 @@ def print_gate(result: GateResult) -> None:
     rows.add_column(overflow="fold", max_width=40)
     rows.add_column(overflow="fold")
     for check in sorted(result.checks, key=lambda check: not check.passed):
-        mark = Text(_mark(check), "green" if check.passed else "bold red")
-        rows.add_row(
-            mark, plain(check.name), plain(check.detail + _blamed(check), "dim" if check.passed else "")
-        )
+        blamed = "\n" + _line(", ".join(check.ids)) if check.ids else ""
+        mark = Text(tr("pass", "通过"), "green") if check.passed else Text(tr("FAIL", "失败"), "bold red")
+        rows.add_row(mark, plain(check.name), plain(check.detail + blamed, "dim" if check.passed else ""))
     blocks: list[RenderableType] = [plain(_subject(result), "bold"), rows]
     if result.slices:
         blocks.append(slice_table(result.slices))
     shown = dict.fromkeys(name for check in result.failures for name in check.ids if name in result.cases)
     blocks += [plain("\n".join(_case_lines(result.cases[name]))) for name in list(shown)[:_MOST_CASES]]
-    ending = Text(headline(result), "bold green" if result.passed else "bold red")
+    ending = Text(_headline(result), "bold green" if result.passed else "bold red")
     print_blocks([*blocks, Group(*(plain(note, "yellow") for note in result.notes), ending)])
 
 
@@ -52,13 +51,8 @@ def failure_text(result: GateResult) -> str:
     slices = [
         f"{changes.slice_title(s)}: {s.metric} {number(s.base)} → {number(s.new)}" for s in result.slices
     ]
-    parts = [
-        headline(result),
-        *(_explained(result, check) for check in result.failures),
-        *slices,
-        *result.notes,
-    ]
-    return clean("\n".join(parts))
+    failures = (_explained(result, check) for check in result.failures)
+    return clean("\n".join([_headline(result), *failures, *slices, *result.notes]))
 
 
 def junit(result: GateResult) -> str:
@@ -74,55 +68,33 @@ def junit(result: GateResult) -> str:
         if check.passed:
             ElementTree.SubElement(case, "system-out").text = _xml(check.detail)
         else:
-            ElementTree.SubElement(case, "failure", message=_xml(check.detail)).text = _xml(
-                _explained(result, check)
-            )
+            failure = ElementTree.SubElement(case, "failure", message=_xml(check.detail))
+            failure.text = _xml(_explained(result, check))
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
 
 
 def markdown(result: GateResult) -> str:
     """It holds ids and numbers but no question or answer, since a pull request may be public."""
-    lines = [f"### {'✅' if result.passed else '❌'} {headline(result)}", "", _code(_subject(result)), ""]
+    lines = [f"### {'✅' if result.passed else '❌'} {_headline(result)}", "", _code(_subject(result)), ""]
     lines += [tr("| | Check | Result | Samples |", "| | 检查 | 结果 | 样本 |"), "|---|---|---|---|"]
-    lines += [
-        _row(
-            "✅" if check.passed else "❌",
-            _code(check.name),
-            _prose(check.detail),
-            " ".join(map(_code, check.ids)),
-        )
-        for check in sorted(result.checks, key=lambda check: check.passed)
-    ]
+    for check in sorted(result.checks, key=lambda check: check.passed):
+        mark, blamed = "✅" if check.passed else "❌", " ".join(map(_code, check.ids))
+        lines.append(_row(mark, _code(check.name), _prose(check.detail), blamed))
     if result.slices:
         head = tr(
             "| Slice that got worse | Metric | Base | New | p |", "| 变差的分组 | 指标 | 基线 | 新评测 | p |"
         )
         lines += ["", head, "|---|---|--:|--:|--:|"]
-        lines += [
-            _row(
-                _code(changes.slice_title(s)),
-                _code(s.metric),
-                number(s.base),
-                number(s.new),
-                _prose(changes.p_value(s.p)),
-            )
-            for s in result.slices
-        ]
+    for change in result.slices:
+        names = _code(changes.slice_title(change)), _code(change.metric)
+        lines.append(_row(*names, number(change.base), number(change.new), _prose(changes.p_value(change.p))))
     return "\n".join([*lines, *(f"\n{_prose(note)}" for note in result.notes)]) + "\n"
 
 
 def _subject(result: GateResult) -> str:
     run, base = result.run.title, result.baseline and result.baseline.title
     return tr(f"{run} against {base}", f"{run} 对比基线 {base}") if base else run
-
-
-def _mark(check: Check) -> str:
-    return tr("pass", "通过") if check.passed else tr("FAIL", "失败")
-
-
-def _blamed(check: Check) -> str:
-    return "\n" + _line(", ".join(check.ids)) if check.ids else ""
 
 
 def _explained(result: GateResult, check: Check) -> str:

@@ -40,17 +40,11 @@ class TerminalProgress(Progress):
             with self._bars:
                 yield
         except BaseException:
-            how = f"--resume {info.id}" if info.target and info.status == "unfinished" else None
-            note(
-                tr(
-                    f"Finished work is kept. Add {how} to go on.",
-                    f"已完成的部分已保存，加上 {how} 即可继续。",
-                )
-                if how
-                else tr(
-                    "Finished work is kept. Run it again to go on.", "已完成的部分已保存，再次运行即可继续。"
-                )
-            )
+            option = f"--resume {info.id}"
+            resume = tr(f"Add {option} to go on.", f"加上 {option} 即可继续。")
+            rerun = tr("Run it again to go on.", "再次运行即可继续。")
+            how = resume if info.target and info.status == "unfinished" else rerun
+            note(tr("Finished work is kept. ", "已完成的部分已保存，") + how)
             raise
         finally:
             for warning in info.warnings:

@@ -17,15 +17,5 @@ def run_page(run: Run, sections: Sequence[str] = ()) -> str:
     ranked = pl.DataFrame({"failed": with_failures(run), "gap": gaps}).with_row_index()
     order = ranked.sort("failed", "gap", descending=True, maintain_order=True)["index"].head(MOST_CASES)
     slices = {tag: run.slices(tag) for tag in run.info.by}
-    return render(
-        "run.html",
-        run=run,
-        shown=list(run.cases(order.to_list())),
-        gaps=gaps,
-        slices=slices,
-        sections=sections,
-    )
-
-
-def notebook_view(run: Run) -> str:
-    return render("notebook.html", run=run)
+    shown = list(run.cases(order.to_list()))
+    return render("run.html", run=run, shown=shown, gaps=gaps, slices=slices, sections=sections)

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from ragcaliper.language import tr
 from ragcaliper.report import cases, wording
-from ragcaliper.report.terminal import BARS, TONES, clean, console, plain, print_blocks, table
+from ragcaliper.report.terminal import BARS, TONES, clean, console, plain, print_blocks, table, toned
 from ragcaliper.report.usage import usage_in_words
 from ragcaliper.report.wording import interval, number
 from ragcaliper.results.run import Case, Run
@@ -36,7 +36,7 @@ def summary_blocks(run: Run, *, terse: bool = False) -> list[RenderableType]:
         *(_slices(run, tag) for tag in run.info.by if not terse or run.outline[tag].n_unique() > 1),
     ]
     if said := wording.remarks(run):
-        blocks.append(Group(*(plain(words, TONES[tone], limit=400) for words, tone in said)))
+        blocks.append(Group(*(toned(each, limit=400) for each in said)))
     if "calls" in run.info.usage:
         blocks.append(plain(usage_in_words(run.info.usage), "dim"))
     return blocks
@@ -47,7 +47,7 @@ def print_run(run: Run) -> None:
     if worst := cases.worst_positions(run, _WORST):
         key = tr("; words at fault are in « »", "（« » 内为有问题的词句）") if run.summary.refusals else ""
         blocks.append(Text(tr("Worst samples", "最差的样本") + key, "bold"))
-        blocks += [brief(run, case) for case in run.cases(worst)]
+        blocks += [_brief(run, case) for case in run.cases(worst)]
     print_blocks(blocks)
 
 
@@ -61,9 +61,8 @@ def print_case(run: Run, case: Case) -> None:
             facts.add_row(plain(name), plain(value))
     scores = table(tr("Metric", "指标"), tr("Score", "分数"), tr("Reason", "原因"), left=3)
     for name, score in case.scores.items():
-        tone = "poor" if score.status == "failed" else wording.tone_of(score.value, run.info.metrics[name])
-        value = wording.status_word(score.status) if score.value is None else number(score.value)
-        scores.add_row(plain(name), Text(value, TONES[tone]), plain(score.reason or ""))
+        reading = wording.score_reading(score, run.info.metrics[name])
+        scores.add_row(plain(name), toned(reading), plain(score.reason or ""))
     title = Text.assemble(plain(sample.id, "bold"), "  ", plain(run.info.title, "dim"))
     print_blocks([title, facts, scores, *map(_claims, cases.claim_groups(case))])
 
@@ -80,13 +79,13 @@ def print_runs(runs: Sequence[Run]) -> None:
             outcome.append(tr(", some failed", "，部分失败") if run.summary.failed else "")
         else:
             outcome = Text(wording.status_word(info.status), "yellow")
-        when = info.created.astimezone().strftime("%m-%d %H:%M")
+        when = wording.moment(info.created, "%m-%d %H:%M")
         rows.add_row(plain(info.id), plain(info.name or ""), when, f"{info.samples:,}", outcome)
     rows.columns[0].no_wrap = rows.columns[2].no_wrap = True
     console().print(rows)
 
 
-def brief(run: Run, case: Case) -> RenderableType:
+def _brief(run: Run, case: Case) -> RenderableType:
     """A sample in a few lines: its low scores, its question, and its answer with the faults marked."""
     low = [
         f"{name} {number(score.value, 2)}"
@@ -113,7 +112,6 @@ def _means(run: Run) -> Table:
     rows = table(tr("Metric", "指标"), tr("Mean", "均值"), tr("95% interval", "95% 区间"), *counts)
     rows.add_column(tr("Reading", "解读"))
     for name, each in run.summary.metrics.items():
-        words, tone = wording.reading(each, run.info.metrics[name])
         rows.add_row(
             plain(name),
             Text(number(each.mean), "bold"),
@@ -121,7 +119,7 @@ def _means(run: Run) -> Table:
             f"{each.scored:,}",
             f"{each.skipped:,}",
             Text(f"{each.failed:,}", "bold red" if each.failed else ""),
-            Text(words, TONES[tone]),
+            toned(wording.reading(each, run.info.metrics[name])),
         )
     return rows
 
@@ -141,25 +139,17 @@ def _distributions(run: Run) -> Table:
 
 def _slices(run: Run, tag: str) -> RenderableType:
     slices = run.slices(tag)
-    rows = table(
-        tag,
-        tr("Metric", "指标"),
-        tr("Mean", "均值"),
-        tr("95% interval", "95% 区间"),
-        tr("Scored", "已评分"),
-        left=2,
-    )
+    headers = tr("Metric", "指标"), tr("Mean", "均值"), tr("95% interval", "95% 区间"), tr("Scored", "已评分")
+    rows = table(tag, *headers, left=2)
     for value, summary in islice(slices.items(), _MOST_SLICES):
         label = plain(wording.slice_name(value), "bold", limit=28)
         for name, each in summary.metrics.items():
             if each.scored or each.failed:
                 mean = Text(number(each.mean), TONES[wording.tone_of(each.mean, run.info.metrics[name])])
-                failed = (
-                    tr(f" ({each.failed:,} failed)", f"（{each.failed:,} 个失败）") if each.failed else ""
-                )
-                rows.add_row(
-                    label, plain(name), mean, interval(each.low, each.high), f"{each.scored:,}{failed}"
-                )
+                count = f"{each.scored:,}"
+                if each.failed:
+                    count += tr(f" ({each.failed:,} failed)", f"（{each.failed:,} 个失败）")
+                rows.add_row(label, plain(name), mean, interval(each.low, each.high), count)
                 label = Text()
     if (rest := len(slices) - _MOST_SLICES) > 0:
         rows.caption = tr(

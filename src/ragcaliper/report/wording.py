@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -14,10 +14,12 @@ from ragcaliper.language import tr
 from ragcaliper.results.info import MetricInfo, RunInfo
 from ragcaliper.results.run import Run
 from ragcaliper.results.summary import MetricSummary, Refusals
+from ragcaliper.samples.score import Score
 
 Tone = Literal["good", "fair", "poor", "plain"]
 
 _MOST_CAUSES = 3
+_MOST_NAMED = 3
 _RETRIEVAL_FIRST = 0.6
 _TELLING = (
     "faithfulness",
@@ -55,11 +57,14 @@ def reading(summary: MetricSummary, info: MetricInfo) -> Reading:
     if summary.failed:
         return Reading(tr("incomplete", "不完整"), "poor")
     tone = tone_of(summary.mean, info)
-    words = {"good": tr("good", "良好"), "fair": tr("fair", "一般"), "poor": tr("poor", "较差"), "plain": ""}[
-        tone
-    ]
+    words = {"good": tr("good", "良好"), "fair": tr("fair", "一般"), "poor": tr("poor", "较差")}.get(tone, "")
     sure = tone_of(summary.low, info) == tone == tone_of(summary.high, info)
     return Reading(words if sure else words + "?", tone)
+
+
+def score_reading(score: Score, info: MetricInfo, digits: int = 3) -> Reading:
+    words = status_word(score.status) if score.value is None else number(score.value, digits)
+    return Reading(words, "poor" if score.status == "failed" else tone_of(score.value, info))
 
 
 def verdict_word(verdict: str) -> str:
@@ -78,6 +83,10 @@ def status_word(status: str) -> str:
         "finished": tr("finished", "已完成"),
         "unfinished": tr("unfinished", "未完成"),
     }[status]
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
 
 
 def slice_name(value: str | None) -> str:
@@ -132,12 +141,9 @@ def moment(when: datetime, form: str = "%Y-%m-%d %H:%M") -> str:
 
 def about(info: RunInfo) -> str:
     """A run in one line."""
-    parts = [
-        tr(f"{info.samples:,} sample{'s' * (info.samples != 1)}", f"{info.samples:,} 个样本"),
-        info.source,
-    ]
-    parts += [info.target or "", moment(info.created)]
-    return " · ".join(filter(None, [info.id if info.name else "", *parts]))
+    size = tr(f"{info.samples:,} sample{'s' * (info.samples != 1)}", f"{info.samples:,} 个样本")
+    parts = [info.id if info.name else None, size, info.source, info.target, moment(info.created)]
+    return " · ".join(filter(None, parts))
 
 
 def remarks(run: Run) -> list[Reading]:

@@ -5,7 +5,6 @@ import zipfile
 from pathlib import Path
 
 import polars as pl
-from pydantic import ValidationError
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
@@ -37,14 +36,7 @@ def read_archive(path: Path) -> Run:
             parts = {part: pl.read_parquet(archive.read(f"{part}.parquet")) for part in PARTS}
         run = Run(info, parts.get)
         _check(run)
-    except (
-        OSError,
-        KeyError,
-        ValueError,
-        ValidationError,
-        zipfile.BadZipFile,
-        pl.exceptions.PolarsError,
-    ) as error:
+    except (OSError, KeyError, ValueError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
         raise InputError(
             tr(
                 f"{path} is not a run that `ragcaliper runs export RUN FILE.zip` wrote: {error}",

@@ -67,9 +67,9 @@ class Result(Run):
             return run_page(self)
 
     def _repr_html_(self) -> str:
-        from ragcaliper.report.run_page import notebook_view
+        from ragcaliper.report.pages import render
 
-        return notebook_view(self)
+        return render("notebook.html", run=self)
 
     def __repr__(self) -> str:
         means = ", ".join(

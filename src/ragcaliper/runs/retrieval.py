@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ragcaliper.metrics.base import Metric
 from ragcaliper.metrics.ranking.gold import mismatch_warning, repeats_warning
 from ragcaliper.metrics.ranking.order import drop_repeats, find_ranks
 from ragcaliper.report.progress import progress_if
+from ragcaliper.report.wording import some
 from ragcaliper.runs.evaluate import Metrics
 from ragcaliper.runs.job import Job, run_job
 from ragcaliper.runs.result import Result
@@ -25,7 +27,6 @@ from ragcaliper.settings import Settings, load_settings, split_names
 from ragcaliper.settings.retrieval import Gain
 
 _GOLD = {"relevant_ids": "document", "relevant_grades": "grade", "relevant_ranks": "rank"}
-_EXAMPLES = 3
 
 
 async def aevaluate_retrieval(
@@ -67,16 +68,8 @@ async def aevaluate_retrieval(
             dataset = _with_queries(dataset, table)
         elif not settings.get("by"):  # the project's tags are those of its samples, not of these files
             loaded = loaded.model_copy(update={"by": []})
-        return await run_job(
-            Job(
-                dataset,
-                loaded,
-                wanted,
-                name=name,
-                kind="retrieval",
-                progress=progress_if(progress),
-            )
-        )
+        job = Job(dataset, loaded, wanted, name=name, kind="retrieval", progress=progress_if(progress))
+        return await run_job(job)
 
 
 evaluate_retrieval = blocking(aevaluate_retrieval)
@@ -115,14 +108,15 @@ def _read(qrels: Any, run: Any, encoding: str | None) -> Dataset:
     samples = pl.DataFrame([ids, *lists])
 
     queries = asked["query"].unique(maintain_order=True)
-    unanswered, unjudged = (
-        ids.filter(~ids.is_in(queries.implode())),
-        queries.filter(~queries.is_in(ids.implode())),
-    )
+    unanswered, unjudged = _beyond(ids, queries), _beyond(queries, ids)
     warnings = [
         *repeats_warning(qrels_name, judgments.height - gold.height),
         *repeats_warning(run_name, repeats),
-        *_query_warnings(unanswered, unjudged),
+        *_counted(
+            tr("Judged queries with no results, scored 0: ", "有标注但没有检索结果的查询（记 0 分）："),
+            unanswered,
+        ),
+        *_counted(tr("Unjudged queries, left out: ", "没有标注的查询（不计入）："), unjudged),
         *(mismatch_warning(ids, unjudged, queries=True) if results.is_empty() else ()),
         *mismatch_warning(gold["document"], results["document"]),
     ]
@@ -154,25 +148,19 @@ def _numbered(stretches: pl.DataFrame, lines: pl.DataFrame, ids: pl.Series) -> p
     return numbered.filter(pl.col("row") < len(ids)) if places.has_nulls() else numbered
 
 
-def _query_warnings(unanswered: pl.Series, unjudged: pl.Series) -> list[str]:
-    kinds = (
-        (
-            unanswered,
-            tr("Judged queries with no results, scored 0: ", "有标注但没有检索结果的查询（记 0 分）："),
-        ),
-        (unjudged, tr("Unjudged queries, left out: ", "没有标注的查询（不计入）：")),
+def _counted(words: str, queries: pl.Series) -> list[str]:
+    """A warning about these queries, if there are any."""
+    return (
+        [f"{words}{len(queries):,} ({some(queries.head().str.head(60).to_list())})"] if len(queries) else []
     )
-    return [f"{words}{len(queries):,} ({_examples(queries)})" for queries, words in kinds if len(queries)]
 
 
-def _examples(ids: pl.Series) -> str:
-    return ", ".join(ids.head(_EXAMPLES).str.head(60)) + (", …" if len(ids) > _EXAMPLES else "")
+def _beyond(ids: pl.Series, others: pl.Series) -> pl.Series:
+    return ids.filter(~ids.is_in(others.implode()))
 
 
 def _with_queries(dataset: Dataset, queries: pl.DataFrame) -> Dataset:
     samples = dataset.samples.join(queries, on="id", how="left", maintain_order="left")
-    warnings = dataset.warnings
-    if len(absent := samples["id"].filter(~samples["id"].is_in(queries["id"].implode()))):
-        words = tr("Judged queries that the table of queries lacks: ", "查询表中缺少的已标注查询：")
-        warnings += (f"{words}{len(absent):,} ({_examples(absent)})",)
-    return Dataset(samples, dataset.source, {}, dataset.version, warnings)
+    words = tr("Judged queries that the table of queries lacks: ", "查询表中缺少的已标注查询：")
+    absent = _counted(words, _beyond(samples["id"], queries["id"]))
+    return replace(dataset, samples=samples, warnings=(*dataset.warnings, *absent))

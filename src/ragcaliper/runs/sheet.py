@@ -1,6 +1,5 @@
 """A run cut down to what comparing needs: ids, hashes of the gold, and numbers. No text is kept."""
 
-import difflib
 import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.metrics.catalog import canonical
+from ragcaliper.metrics.catalog import canonical, nearest_names
 from ragcaliper.results.info import MetricInfo, RunInfo
 from ragcaliper.results.run import Run, fields_of
 from ragcaliper.results.summary import refusal_faults
@@ -100,7 +99,7 @@ def metric_among(name: str, known: Collection[str]) -> str:
     """The metric that the user means. One that is not there is an error, never a check that cannot fail."""
     if found := next((each for each in (name, canonical(name)) if each in known), None):
         return found
-    hint = ", ".join(difflib.get_close_matches(canonical(name), known) or known)
+    hint = nearest_names(name, known)
     raise InputError(
         tr(
             f"There are no scores for a metric {name!r}. Try: {hint}.",

@@ -101,7 +101,7 @@ def difference_interval(estimate: Estimate, reach: float) -> Interval:
     units = estimate.units + 2
     centre = estimate.mean * estimate.units / units
     squares = estimate.units * estimate.mean_square + 2 * reach**2 - units * centre**2
-    margin = _t_quantile(units - 1) * math.sqrt(max(squares, 0) / (units * (units - 1)))
+    margin = t_quantile(units - 1) * math.sqrt(max(squares, 0) / (units * (units - 1)))
     return Interval(estimate.mean, centre - margin, centre + margin)
 
 
@@ -112,7 +112,7 @@ def tie_weight(untied: int) -> float:
 
 def _margins(estimate: Estimate, rooms: Floats, untied: int) -> Floats:
     """The margins below and above the mean, given the room that the bounds leave on each side."""
-    quantile = _t_quantile(estimate.units - 1)
+    quantile = t_quantile(estimate.units - 1)
     plain = np.minimum(quantile * estimate.error, rooms)
     wary = np.minimum([_margin(estimate, room, quantile) for room in rooms], rooms)
     cap = 2 * quantile * estimate.error * _WIDEST * max(1, _MANY / estimate.units)
@@ -137,7 +137,7 @@ def _margin(estimate: Estimate, room: float, quantile: float) -> float:
     return max(margin, (margin + quantile * estimate.error) / 2)
 
 
-def _t_quantile(freedom: float) -> float:
+def t_quantile(freedom: float) -> float:
     """Student's 97.5% point by Fisher's expansion, since importing SciPy would slow every command."""
     if freedom < 4:
         return float(np.interp(freedom, [1, 2, 3, 4], [12.7062, 4.3027, 3.1824, 2.7764]))

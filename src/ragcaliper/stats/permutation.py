@@ -17,9 +17,7 @@ from ragcaliper.stats.intervals import Floats, cluster_codes
 ALPHA = 0.05
 
 _DRAWS = 2**14
-_FLIPPED = (
-    256  # rows that are flipped one by one; the sum of the lighter rest is normal, and is drawn as such
-)
+_FLIPPED = 256  # rows flipped one by one; the sum of the lighter rest is normal, and is drawn as such
 _TIE = 1e-5  # single precision must not decide whether a draw equals what was seen
 
 

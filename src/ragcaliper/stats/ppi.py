@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ragcaliper.stats.intervals import Floats, Interval
+from ragcaliper.stats.intervals import Floats, Interval, t_quantile
 
 FEWEST_LABELS = 10
 _STEEPEST = 2.0
@@ -31,7 +31,7 @@ class Corrected:
         """How many labels in all would bring the interval to ± `margin`."""
         needed = self.size
         for _ in range(3):  # the quantile depends on the answer
-            spread = _quantile(max(needed, FEWEST_LABELS)) ** 2 * self.variance
+            spread = t_quantile(max(needed, FEWEST_LABELS) - 2) ** 2 * self.variance
             needed = math.ceil(1 / (1 / self.size + margin**2 / spread) - 1e-9)
         return needed
 
@@ -58,13 +58,7 @@ def corrected_mean(
     variance = float(squares * count**2 / (count - (2 if slope else 1)))
     # Unequal weights mean that some stratum was drawn more thinly than the whole, so the thinnest counts.
     drawn = min(1 / (size * shares.max()), 1)
-    margin = _quantile(count) * math.sqrt(variance * round(1 - drawn, 12) / count)
+    margin = t_quantile(count - 2) * math.sqrt(variance * round(1 - drawn, 12) / count)
     return Corrected(
         Interval(mean, max(mean - margin, 0), min(mean + margin, 1)), margin, slope, variance, size
     )
-
-
-def _quantile(labels: int) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(labels - 2, 0.975))

@@ -1,4 +1,4 @@
-"""Metrics across runs, in the terminal and as charts."""
+"""Metrics across runs, in the terminal."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,7 @@ from rich.text import Text
 from ragcaliper.language import tr
 from ragcaliper.report.charts import scale_of
 from ragcaliper.report.terminal import BARS, plain, print_blocks, table
-from ragcaliper.report.wording import interval, number
+from ragcaliper.report.wording import interval, moment, number
 from ragcaliper.results.trend import Point, Trend
 
 _COLUMNS = 3
@@ -24,12 +24,6 @@ def print_trend(trend: Trend) -> None:
         )
         blocks.append(Text(legend, "yellow"))
     print_blocks(blocks)
-
-
-def trend_page(trend: Trend) -> str:
-    from ragcaliper.report.pages import render
-
-    return render("trend.html", trend=trend)
 
 
 def _lines(trend: Trend) -> Table:
@@ -62,7 +56,7 @@ def _runs(trend: Trend) -> Table:
     shown = list(trend.metrics)[:_COLUMNS]
     rows = table(tr("When", "时间"), tr("Run", "评测"), tr("Commit", "提交"), *shown, left=3)
     for at, info in enumerate(trend.runs):
-        when = info.created.astimezone().strftime("%m-%d %H:%M")
+        when = moment(info.created, "%m-%d %H:%M")
         cells = (_cell(trend.metrics[name][at]) for name in shown)
         rows.add_row(when, plain(info.title, limit=24), plain((info.commit or "")[:7]), *cells)
     return rows
