@@ -41,6 +41,7 @@ def test_filters_sorting_and_paging(live):
         "d",
     )
     assert (ids(liked=True), ids(liked=False), ids(tags={"variant": "B"})) == ("a", "c", "b")
+    assert ids(tags={"variant": "b"}) == ""
     assert (ids(text="FERRY"), ids(text="% 退"), ids(text="_"), ids(text="\0")) == ("cb", "c", "", "")
     assert ids(since=datetime.now(UTC) - timedelta(minutes=150)) == "dc"
     page = live.traffic.page(offset=1, limit=2)

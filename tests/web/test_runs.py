@@ -164,6 +164,7 @@ def test_segments_and_experiments_filter_and_sort(serve):
     def names(path):
         return re.findall(r'<th[^>]*><a href="[^"]*">(web|app|bot|small|large)</a>', server.get(path).text)
 
+    assert server.get("/live/traces?page=99").headers["location"] == "/live/traces?page=1"
     assert names("/live") == ["web", "app", "bot"]
     assert (names("/live?sort=faithfulness"), names("/live?q=ap")) == (["bot", "web", "app"], ["app"])
     assert (names("/experiments?sort=share"), names("/experiments?q=lar")) == (["small", "large"], ["large"])

@@ -4,7 +4,7 @@ from cyclopts import App
 
 from ragcaliper.cli.options import Judging
 from ragcaliper.language import tr
-from ragcaliper.report.terminal import console, note, plain, print_json, table
+from ragcaliper.report.terminal import console, grid, note, print_json
 from ragcaliper.settings import load_settings, split_names
 from ragcaliper.store import Store
 from ragcaliper.store.tokens import Tokens
@@ -47,10 +47,8 @@ def list_tokens(*, json: bool = False) -> None:
     if json:
         print_json({"tokens": [vars(each) for each in holders]})
     elif holders:
-        rows = table(tr("Name", "名称"), tr("Roles", "角色"), tr("Made", "创建日期"), left=3)
-        for each in holders:
-            rows.add_row(plain(each.name), ", ".join(each.roles), f"{each.created:%Y-%m-%d}")
-        console().print(rows)
+        rows = [[each.name, ", ".join(each.roles), f"{each.created:%Y-%m-%d}"] for each in holders]
+        console().print(grid([[tr("Name", "名称"), tr("Roles", "角色"), tr("Made", "创建日期")], *rows], 3))
     else:
         note(tr("No tokens: the server is open to this machine only.", "还没有令牌，服务仅对本机开放。"))
 

@@ -231,7 +231,8 @@ def _searches(where: Filter) -> Iterator[sa.ColumnElement[bool]]:
         texts = (trace_bodies.c.question, trace_bodies.c.answer)
         yield sa.or_(*(each.icontains(storable(where.text), autoescape=True) for each in texts))
     for name, value in where.tags.items():
-        yield trace_bodies.c.tags.contains(json.dumps({name: value})[1:-1], autoescape=True)
+        pair = json.dumps({name: value})[1:-1]
+        yield sa.func.replace(trace_bodies.c.tags, pair, "") != trace_bodies.c.tags  # LIKE may ignore case
 
 
 def _fields(row: sa.Row[Any]) -> dict[str, Any]:

@@ -76,6 +76,8 @@ def traces(
         limit=table.size,
     )
     table.total, table.more = page.total, page.total >= MOST_COUNTED
+    if table.page > table.pages:
+        return visit.redirect(table.link(page=table.pages))
     chosen: dict[str, Any] = {"period": period, "segment": segment, "show": show, "session": session}
     chosen |= {"rulers": rollups.rulers, "segments": rollups.segments(since), "depth": SEARCH_DEPTH}
     return visit.page("traces.html", table=table, lines=page.lines, **chosen)
