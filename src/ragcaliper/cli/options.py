@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ragcaliper.runs.result import Result
 
 FAILED_CHECK, MISSING_SCORES = 1, 3
+
+Json = Annotated[bool, Parameter(help="Print one JSON object.")]
 
 
 @Parameter(name="*", group="Output")

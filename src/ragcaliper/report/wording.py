@@ -36,6 +36,15 @@ class Reading(NamedTuple):
     tone: Tone
 
 
+Rows = list[Sequence[str | Reading]]
+"""A table for the terminal and a page alike. The first row holds the headers."""
+
+
+def headers(en: str, zh: str) -> list[str]:
+    """A table's first row, with | between the names."""
+    return tr(en, zh).split("|")
+
+
 def number(value: float | None, digits: int = 3) -> str:
     return "–" if value is None else f"{value:.{digits}f}"
 
