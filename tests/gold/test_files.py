@@ -48,6 +48,12 @@ def test_a_csv_file_keeps_its_encoding_title_separator_and_quoting():
     assert read_gold(path).samples["retired"].to_list() == ["搬家了", None, None]
 
 
+def test_a_new_column_keeps_a_typed_header_and_so_the_meaning_of_its_rows():
+    (path := Path("gold.csv")).write_text('id, question\na, "Well, when?"\nb, Where?\n')
+    update_cases(path, {"b": {"tier": "core"}})
+    assert read_gold(path).samples.rows() == [("a", "Well, when?", None), ("b", "Where?", "core")]
+
+
 def test_a_json_array_keeps_its_indentation():
     rows = [{"id": "a", "question": "A?"}]
     (path := Path("gold.json")).write_text(json.dumps(rows, indent=4) + "\n")

@@ -2,6 +2,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ import ragcaliper
 from ragcaliper import InputError, assign_tiers, diff_gold, import_gold, retire_cases, sample_gold
 from ragcaliper.gold.chunks import with_chunks
 from ragcaliper.gold.files import add_cases, read_gold, update_cases
+from ragcaliper.gold.logs import groups_of
 from ragcaliper.gold.tiers import stratified
 from ragcaliper.samples.sample import iter_samples
 
@@ -101,6 +103,12 @@ def test_a_sample_is_stratified_and_takes_no_logged_answer():
     rest = sample_gold(rows, "gold.jsonl", 500)
     assert (len(rest.ids), rest.left_out) == (90, {"known": 10})
     assert "only 12 new groups of common questions" in rest.notes[0]
+
+
+def test_typos_and_rewordings_fall_into_one_group():
+    asked = ["How do I renew my ferry pass?", "hi, how can I renew the ferry psas", "Where is the ferry?"]
+    asked += ["会员退货的运费谁承担？", "请问会员退货运费由谁承担呀", "When is the ferry?"]
+    assert groups_of(pl.Series(asked)) == [[0, 1], [3, 4], [2], [5]]
 
 
 def test_a_sample_from_a_run_keeps_its_gold():

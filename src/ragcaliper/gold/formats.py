@@ -77,7 +77,9 @@ def edit_delimited(text: str, edit: Edit, separators: str = ",\t;|") -> str:
     reader = csv.reader(lines[top:], delimiter=separator, skipinitialspace=f"{separator} " in lines[top])
     old = next(reader)
     header, start = edit.header(old), top + reader.line_num
-    parts = [*lines[:top], *(lines[top:start] if header == old else [written(header)])]
+    parts = lines[:start]
+    if header != old:  # its old names stay as they are, since their spacing tells how rows are read
+        parts[-1] = parts[-1].rstrip("\r\n") + written(["", *header[len(old) :]])
     for cells in reader:
         raw = "".join(lines[start : top + reader.line_num])
         if row := edit.changed.get(start + 1):
