@@ -36,8 +36,8 @@ def free_port():
 
 @pytest.fixture
 def start():
-    def run(*command):
-        process = stack.enter_context(subprocess.Popen(list(map(str, command))))
+    def run(*command, **options):
+        process = stack.enter_context(subprocess.Popen(list(map(str, command)), **options))
         stack.callback(process.kill)
         return process
 
@@ -92,7 +92,11 @@ def test_every_acknowledged_trace_is_scored_once_whatever_dies(kind, request, st
         commands = {"server": ["serve", "--port", port, "--sample-rate", 0.5], "worker": ["worker"]}
 
         def launch(name):
-            return start(sys.executable, "-m", "ragcaliper", *commands[name], *judge)
+            """Once it is at work, so that nothing befalls a process that is still starting."""
+            with (log := Path(f"{name}.log")).open("w") as errors:
+                process = start(sys.executable, "-m", "ragcaliper", *commands[name], *judge, stderr=errors)
+            until(lambda: "Ctrl-C" in log.read_text("utf-8"))
+            return process
 
         def scored():
             return sum(each.n for each in Tallies(store).read(["scored"]).values())

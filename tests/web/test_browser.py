@@ -58,7 +58,8 @@ def apart(work, *arguments):
 @pytest.fixture
 def walk(serve, page):
     """The server, with `see`, which checks that the page shows the markup as text. Nothing else may load."""
-    server, troubles = serve(**SETTINGS, server={"gold_file": "gold.jsonl"}), []
+    # Its own judge would race the scripted one for the traces.
+    server, troubles = serve(**SETTINGS, server={"gold_file": "gold.jsonl"}, monitor={"score": False}), []
     page.set_default_timeout(120_000)
     page.on("request", lambda request: request.url.startswith(server.url) or troubles.append(request.url))
     page.on("console", lambda said: "Content Security Policy" in said.text and troubles.append(said.text))

@@ -21,13 +21,15 @@ def worker(*, judging: Judging = Judging()) -> None:
     """Score the traces that a server has queued in the same database. Any number may run."""
     for module in ("prometheus_client", "opentelemetry.proto"):
         require(module, "server")
-    from ragcaliper.monitor.service import work
+    from ragcaliper.monitor.service import Monitor
+    from ragcaliper.store import Store
 
     settings = load_settings(**judging.settings())
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    note(tr("Scoring traces. Ctrl-C stops.", "正在为链路打分，按 Ctrl-C 停止。"), "")
-    with suppress(KeyboardInterrupt):
-        wait_for(work(settings))
+    with suppress(KeyboardInterrupt), Store(settings) as store:
+        monitor = Monitor(settings, store)
+        note(tr("Scoring traces. Ctrl-C stops.", "正在为链路打分，按 Ctrl-C 停止。"), "")
+        wait_for(monitor.work())
 
 
 @traffic.default

@@ -52,6 +52,11 @@ class Monitor:
             await self.worker.close()
             await _logged("counts", partial(asyncio.to_thread, self.intake.flush))
 
+    async def work(self) -> None:
+        """Score the traces that servers have queued, and take turns at the periodic jobs, until cancelled."""
+        async with self.running():
+            await asyncio.Event().wait()
+
     def repeat(self, name: str, work: Callable[[], Awaitable[object]], seconds: float) -> None:
         """Do `work` in this process, again and again, and less often for as long as it fails."""
 
@@ -91,13 +96,6 @@ async def _logged(name: str, work: Callable[[], Awaitable[object]]) -> bool:
     else:
         return True
     return False
-
-
-async def work(settings: Settings) -> None:
-    """Score the traces that servers have queued, and take turns at the periodic jobs, until cancelled."""
-    with Store(settings) as store:
-        async with Monitor(settings, store).running():
-            await asyncio.Event().wait()
 
 
 async def replay(rows: Sequence[object], settings: Settings, open_panel: PanelOpener | None = None) -> None:
