@@ -115,6 +115,29 @@ def test_the_corpus_shows_a_reference_that_lies_across_two_gold_chunks():
     assert diagnosed([row], corpus=[HEAD, tail]).causes[0].name == "chunk_split"
 
 
+PAGES = {
+    "en": ("Every rider pays a deposit on joining.", FACT, "seven working days"),
+    "zh": ("每位用户在注册时都须缴纳押金。", "押金在七个工作日内退还。", "七个工作日"),
+}
+
+
+@pytest.mark.parametrize(("opening", "fact", "reference"), PAGES.values(), ids=PAGES)
+def test_a_passage_that_was_cut_short_is_not_a_miss_though_nothing_has_an_id(opening, fact, reference):
+    page, aside = f"{opening} {fact}", "Helmets are not provided by the service."
+    corpus = [{"text": f"# Deposit\n{page}\n\n{aside}"}, *({"text": each["text"]} for each in OTHERS)]
+    kept = {"before": opening[:-3] + "…", "inside": page[: len(opening) + 1 + len(fact) // 3], "aside": aside}
+    row = sample(answer="No idea.", reference=f"{reference}.", **NO_GOLD)
+    rows = [row | {"id": name, "contexts": [text, OTHERS[0]["text"]]} for name, text in kept.items()]
+    due = {"before": "packing_loss", "inside": "packing_loss", "aside": "not_in_contexts"}
+    assert by_id(diagnosed(rows, corpus=corpus)) == due
+
+    run = scripted_run([each | {"evidence": [fact]} for each in rows], METRICS)
+    assert by_id(ragcaliper.diagnose(run, corpus=corpus)) == due
+    blind = ragcaliper.diagnose(run)
+    assert by_id(blind, "family") == {"before": "not_found", "inside": "did_not_fit", "aside": "not_found"}
+    assert any("a cut context" in hint for hint in blind.hints)
+
+
 def test_a_large_run_is_diagnosed_a_batch_at_a_time(monkeypatch):
     monkeypatch.setattr("ragcaliper.runs.job._JUDGED_BATCH", 4)
     run = scripted_run([row | {"id": name} for name, (_, row) in CASES.items()], METRICS)
@@ -132,10 +155,15 @@ def test_an_application_that_failed_is_not_good():
     def broken(question):
         raise RuntimeError("down")
 
-    run = scripted_run([sample()], METRICS, target=broken, settings={"target": {"retries": 0}})
+    once = {"target": {"retries": 0}}
+    run = scripted_run([sample()], METRICS, target=broken, settings=once)
     found = ragcaliper.diagnose(run)
     assert found.rows.row(0)[:2] == ("s", "unexplained")
     assert "down" in found.rows["why"][0]
+    unscored = scripted_run(
+        [sample(), sample("t", reference=None)], "context_recall", target=broken, settings=once
+    )
+    assert "down" in ragcaliper.diagnose(unscored).rows["why"][1]
 
 
 @pytest.mark.parametrize(

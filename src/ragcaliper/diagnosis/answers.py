@@ -38,9 +38,6 @@ def _right(run: Run, correctness: pl.Series) -> pl.Series:
 
 
 def _failures(run: Run) -> pl.Series:
-    def reason(score: pl.Expr) -> pl.Expr:
-        return pl.when(score.struct.field("status") == "failed").then(
-            score.struct.field("reason").fill_null("")
-        )
-
-    return run.scores.select(pl.coalesce(reason(pl.nth(at)) for at in range(run.scores.width))).to_series()
+    scores = [pl.nth(at).struct for at in range(run.scores.width)]
+    reasons = (pl.when(each["status"] == "failed").then(each["reason"].fill_null("")) for each in scores)
+    return run.scores.select(pl.coalesce(*reasons, pl.lit(run.field("target_error")))).to_series()

@@ -60,16 +60,14 @@ def diagnose(
         signals = frozenset.intersection(*map(signals_of, runs))
         with Store(chosen) as store:
             rulings = Cases(store).all(overruled=True)
-        new, *base = (
-            Diagnosis(
-                each,
-                _overruled(facts_of(each, chosen, signals, passages), each, rulings),
-                chosen.diagnosis,
-                split_names(by) or (),
-                passages is not None,
-            )
-            for each in runs
-        )
+
+        def diagnosed(each: Run) -> Diagnosis:
+            facts = _overruled(facts_of(each, chosen, signals, passages), each, rulings)
+            family = pl.col("cause").replace_strict(FAMILY_OF, default=None, return_dtype=pl.String)
+            facts = facts.with_columns(family=family)
+            return Diagnosis(each, facts, chosen.diagnosis, split_names(by) or (), passages is not None)
+
+        new, *base = map(diagnosed, runs)
         if base:
             from ragcaliper.diagnosis.drop import explain
 
@@ -97,9 +95,7 @@ def _overruled(facts: pl.DataFrame, run: Run, rulings: Sequence[dict[str, Any]])
     ruled = pl.DataFrame(rulings, dict.fromkeys([*keys, "ruling"], pl.String))
     samples = facts.select("id", "cause", run.field("question"), run.field("answer"))
     ruling = pl.lit(samples.join(ruled, keys, "left", nulls_equal=True, maintain_order="left")["ruling"])
-    cause = pl.coalesce(ruling, "cause").replace(GOOD, None)
     return facts.with_columns(
-        cause=cause,
-        family=cause.replace_strict(FAMILY_OF, default=None, return_dtype=pl.String),
+        cause=pl.coalesce(ruling, "cause").replace(GOOD, None),
         finding=pl.when(ruling.is_null()).then("finding").when(ruling != GOOD).then(pl.lit("overruled")),
     )

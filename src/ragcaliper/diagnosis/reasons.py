@@ -17,42 +17,44 @@ def reasons(facts: pl.DataFrame) -> pl.Series:
         _by_rank(row) if row["finding"].endswith(":rank") else templates[row["finding"]].format_map(row)
         for row in facts.filter(bad).iter_rows(named=True)
     ]
-    return (
-        pl.Series("why", dtype=pl.String)
-        .clear(facts.height)
-        .scatter(bad.arg_true(), pl.Series(said, dtype=pl.String))
-    )
+    why = pl.Series("why", dtype=pl.String).clear(facts.height)
+    return why.scatter(bad.arg_true(), pl.Series(said, dtype=pl.String))
 
 
 def hints(facts: pl.DataFrame, candidates: int, *, has_corpus: bool) -> list[str]:
-    cause, golds, text = pl.col("cause"), pl.col("golds"), pl.col("text")
+    """Each field that would say more about some bad sample."""
+    cause, traced, no_text = pl.col("cause"), pl.col("golds").is_not_null(), pl.col("text").is_null()
     bad = cause.is_not_null() & pl.col("answerable") & pl.col("failed").is_null()
-    wanted = {
-        tr(
+    helps = {
+        "ids": ~traced,
+        "depth": traced & (cause == "not_in_contexts"),
+        "contexts": traced & no_text & ~pl.col("by_id"),
+        "evidence": traced & no_text & pl.col("seen").is_not_null(),
+        "reference": pl.col("declined").is_not_null() & pl.col("answer_correctness").is_null(),
+        "gap": (pl.col("family") == "not_found") & (not has_corpus),
+        "cut": ~traced & (cause == "chunk_split") & (not has_corpus),
+    }
+    words = {
+        "ids": tr(
             "`relevant_ids` with `retrieved_ids`, to follow the gold through each stage",
             "`relevant_ids` 和 `retrieved_ids`，以便逐环节追踪证据",
-        ): golds.is_null(),
-        tr(
+        ),
+        "depth": tr(
             f"{candidates} `retrieved_ids` for each question, to tell a miss from a low rank",
             f"每个问题 {candidates} 个 `retrieved_ids`，以区分没召回和排名靠后",
-        ): (cause == "not_in_contexts") & golds.is_not_null(),
-        tr(
+        ),
+        "contexts": tr(
             "`contexts` with their ids, to see what reached the generator",
             "带 ID 的 `contexts`，以确认生成器实际看到了什么",
-        ): golds.is_not_null() & ~pl.col("by_id") & text.is_null(),
-        tr(
-            "`evidence`, to see where a passage is cut", "`evidence`，以发现被切开或截断的段落"
-        ): golds.is_not_null() & text.is_null() & pl.col("seen").is_not_null(),
-        tr("`reference`, to tell whether an answer is right", "`reference`，以判断回答是否正确"): pl.col(
-            "declined"
-        ).is_not_null()
-        & pl.col("answer_correctness").is_null(),
-        tr("--corpus, to tell a gap in it from a miss", "--corpus，以区分知识库缺失和检索遗漏"): pl.lit(
-            not has_corpus
-        )
-        & (pl.col("family") == "not_found"),
+        ),
+        "evidence": tr("`evidence`, to see where a passage is cut", "`evidence`，以发现被切开或截断的段落"),
+        "reference": tr("`reference`, to tell whether an answer is right", "`reference`，以判断回答是否正确"),
+        "gap": tr("--corpus, to tell a gap in it from a miss", "--corpus，以区分知识库缺失和检索遗漏"),
+        "cut": tr(
+            "--corpus, to tell a split chunk from a cut context", "--corpus，以区分分块切开和上下文截断"
+        ),
     }
-    return [words for words, helps in wanted.items() if facts.select((bad & helps).any()).item()]
+    return [words[name] for name, condition in helps.items() if facts.select((bad & condition).any()).item()]
 
 
 def _by_rank(row: Facts) -> str:
@@ -117,6 +119,17 @@ def _templates() -> dict[str, str]:
         "packing_loss:judged": tr(
             "The gold was retrieved in time, yet context recall is {context_recall:.2f}: probably cut short.",
             "标注段落排名靠前，context recall 却只有 {context_recall:.2f}，很可能被截断了。",
+        ),
+        "packing_loss:corpus": tr(
+            "A context is only the beginning of its passage, and stops before the evidence.",
+            "上下文只是所在段落的开头，在证据之前就被截断了。",
+        ),
+        "packing_loss:opening": tr(
+            "A context is cut short in the first words of the evidence.", "上下文在证据的开头处被截断。"
+        ),
+        "chunk_split:opening": tr(
+            "A context ends in the first words of the evidence: its chunk ends there, or it was cut short.",
+            "上下文止于证据的开头：分块到此为止，或是被截断了。",
         ),
         "chunk_split:part": tr(
             "A chunk boundary cuts the evidence, and the contexts hold {share:.0%} of it.",

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from ragcaliper.diagnosis.answers import answer_facts
-from ragcaliper.diagnosis.causes import FAMILY_OF
 from ragcaliper.diagnosis.ranks import rank_facts
-from ragcaliper.diagnosis.texts import quotes_reference, shares_question, text_facts
+from ragcaliper.diagnosis.texts import breaks_off, cut_short, quotes_reference, shares_question, text_facts
 from ragcaliper.results.run import Run, fields_of
 from ragcaliper.samples.sample import FIELDS
 from ragcaliper.settings import Settings
@@ -21,17 +20,13 @@ _BEYOND_DOUBT = 0.9
 
 
 def trace(run: Run, settings: Settings, signals: frozenset[str], corpus: pl.DataFrame | None) -> pl.DataFrame:
-    """A row for each sample: `cause`, `family`, whether it was `checked`, and the facts behind them."""
+    """A row for each sample: its `cause`, whether it was `checked`, and the facts behind them."""
     cuts = settings.diagnosis
     facts = _facts(run, settings, signals, corpus).with_columns(**_symptoms(cuts))
     facts = facts.with_columns(loss=_first(_losses(cuts))).with_columns(finding=_first(_findings()))
     cause = pl.col("finding").str.split(":").list.first()
     known = pl.any_horizontal(pl.col("golds", "text", "declined", *signals, "finding").is_not_null())
-    return facts.with_columns(
-        cause=cause,
-        family=cause.replace_strict(FAMILY_OF, default=None, return_dtype=pl.String),
-        checked=known,
-    )
+    return facts.with_columns(cause=cause, checked=known)
 
 
 def _facts(
@@ -65,7 +60,12 @@ def _facts(
     in_doubt = (judged < _FULL) | (pl.col("stage").is_not_null() & ~pl.col("by_id"))
     short_of_gold = pl.col("stage").is_not_null() | (pl.col("text") != "whole")
     blind_refusal = pl.col("declined") & no_text & pl.col("golds").is_null() & judged.is_null()
+    # With no id to follow, only the texts tell a passage that was cut from one that was never found.
+    absent = pl.col("golds").is_null() & (pl.col("text") == "absent")
+    unfound = absent | (pl.col("golds").is_null() & no_text & (judged < _FULL))
     return facts.with_columns(
+        broken_off=where(absent, breaks_off),
+        shortened=False if corpus is None else where(unfound, lambda rows: cut_short(rows, corpus["text"])),
         quoted=where((no_text & in_doubt) | (pl.col("right") & short_of_gold), quotes_reference),
         near=where(blind_refusal & pl.col("answerable"), shares_question),
         blind_refusal=blind_refusal,
@@ -107,6 +107,9 @@ def _losses(cuts: DiagnosisSettings) -> list[Rule]:
         (stage.is_not_null(), by_rank),
         (pl.col("split") & text.is_not_null(), "chunk_split:corpus"),
         ((text == "absent") & traced, "packing_loss:text"),
+        (pl.col("shortened") & ((text == "absent") | lacking), "packing_loss:corpus"),
+        (pl.col("broken_off") & ~pl.col("split"), "packing_loss:opening"),
+        (pl.col("broken_off"), "chunk_split:opening"),
         (text == "absent", "not_in_contexts:text"),
         (traced & lacking & (bad | (unanswered & ~pl.col("by_id"))), "packing_loss:judged"),
         (traced, None),

@@ -1,7 +1,9 @@
 """What the contexts hold of each sample's evidence, reference and question, word for word."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate, product
 
 import polars as pl
 
@@ -10,6 +12,7 @@ from ragcaliper.corpus.locate import Letters, distinct_evidence, locate_letters
 _FATES = ("absent", "part", "pieces", "whole")
 _TEXT = pl.Schema({"text": pl.String, "share": pl.Float64, "mid_sentence": pl.Boolean, "cut": pl.String})
 _NO_ACCIDENT = 6  # bytes; a shorter reference turns up in unrelated passages
+_SENTENCE_END = re.compile(r"[\n。！？]|[.!?]\s")
 
 Fate = tuple[str | None, float | None, bool, str | None]
 
@@ -65,6 +68,40 @@ def shares_question(samples: pl.DataFrame) -> list[bool]:
         return any(2 * sum(term in text for term in wanted) >= len(wanted) for text in texts)
 
     return [shared(*row) for row in samples.select("question", "contexts").iter_rows()]
+
+
+def breaks_off(samples: pl.DataFrame) -> list[bool]:
+    """Whether a context ends in the first words of the evidence: too few of them to count as a part."""
+
+    def opens(evidence: str, context: str) -> bool:
+        ending = _SENTENCE_END.split(context.rstrip().removesuffix("...").rstrip("…"))[-1].strip()
+        return len(ending.encode()) >= 2 * _NO_ACCIDENT and evidence.startswith(ending) and evidence != ending
+
+    rows = samples.select("evidence", "contexts").iter_rows()
+    return [any(opens(*pair) for pair in product(evidence, contexts)) for evidence, contexts in rows]
+
+
+def cut_short(samples: pl.DataFrame, passages: pl.Series) -> list[bool]:
+    """Whether a context is the beginning of one of the `holders`, without the evidence or the reference."""
+    wanted = pl.coalesce("evidence", "reference")
+    rows = samples.select(pl.col("holders", "contexts").fill_null([]), wanted.fill_null([])).iter_rows()
+    return [
+        any(_stops_before(*each) for each in product(contexts, facts, passages.gather(holders)))
+        for holders, contexts, facts in rows
+    ]
+
+
+def _stops_before(context: str, fact: str, passage: str) -> bool:
+    """The context may lack a heading. One that is another paragraph of the passage was never cut."""
+    kept, wanted = Letters(context.strip().rpartition("\n\n")[2]).text, Letters(fact).text
+    if len(kept.encode()) < 2 * _NO_ACCIDENT or wanted in kept:
+        return False
+    for paragraph in passage.split("\n\n"):
+        lines = [Letters(line).text for line in paragraph.splitlines()]
+        whole = "".join(lines)
+        if (start := whole.find(kept)) in accumulate(map(len, lines), initial=0) and wanted in whole[start:]:
+            return True
+    return False
 
 
 def _worst_fate(evidence: Sequence[str], contexts: Sequence[Letters]) -> Fate:
