@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cyclopts.types import PositiveInt
 
-from ragcaliper.cli.options import announce, protect
+from ragcaliper.cli.options import Json, announce, protect
 from ragcaliper.report.terminal import print_json
 from ragcaliper.results.files import write_text
 from ragcaliper.runs.compare import compare_all
@@ -19,7 +19,7 @@ def compare(
     metrics: str | None = None,
     by: tuple[str, ...] = (),
     html: Path | None = None,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Compare runs with a base, sample by sample.
 
@@ -30,7 +30,6 @@ def compare(
         metrics: Names with commas between them. By default, all that both runs have.
         by: Slice by this tag. May be repeated. By default, by all tags that look like categories.
         html: Write the comparison as one page.
-        json: Print one JSON object.
     """
     protect((Path(base),), html)
     comparisons = compare_all(base, [new, *more], metrics=metrics, by=",".join(by))
@@ -55,7 +54,7 @@ def trend(
     metrics: str | None = None,
     last: PositiveInt = 30,
     html: Path | None = None,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Show metrics across the project's runs.
 
@@ -64,7 +63,6 @@ def trend(
         metrics: Names with commas between them. By default, all.
         last: How many runs.
         html: Write the charts as one page.
-        json: Print one JSON object.
     """
     from ragcaliper.report.trend_screen import print_trend
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, announce, protect
+from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, Json, announce, protect
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.report import gate_views
@@ -29,7 +29,7 @@ def gate(
     allow_missing: float | None = None,
     junit: Path | None = None,
     markdown: Path | None = None,
-    json: bool = False,
+    json: Json = False,
 ) -> int:
     """Check a run against floors, ceilings and a baseline. Exits 1 if a check fails.
 
@@ -45,7 +45,6 @@ def gate(
         allow_missing: The share of samples that may fail or vanish, counting as the worst. By default, 0.
         junit: Write the checks as JUnit XML.
         markdown: Write a summary for a pull request.
-        json: Print one JSON object.
     """
     protect((Path(baseline or load_settings().gate.baseline or ""),), junit, markdown)
     result = decide(

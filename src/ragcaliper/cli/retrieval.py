@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ragcaliper.cli.options import Output, announce, pairs, protect
+from ragcaliper.cli.options import Json, Output, announce, pairs, protect
 from ragcaliper.report.terminal import note, print_json
 from ragcaliper.results.files import check_table_path, write_table
 from ragcaliper.settings import load_settings
@@ -62,7 +62,7 @@ def chunks(
     column: tuple[str, ...] = (),
     encoding: str | None = None,
     out: Path | None = None,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Show which gold evidence the boundaries of a chunked corpus cut.
 
@@ -73,7 +73,6 @@ def chunks(
         column: FIELD=COLUMN: read a field of the gold from a column with an unusual name. May be repeated.
         encoding: The files' encoding, if it is not detected rightly.
         out: Write what became of each evidence text to a .jsonl, .csv, .xlsx or .parquet file.
-        json: Print one JSON object.
     """
     from ragcaliper.report.chunks_screen import print_chunkings
     from ragcaliper.runs.chunks import compare_chunkings, count_fates

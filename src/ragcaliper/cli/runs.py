@@ -6,7 +6,7 @@ from pathlib import Path
 from cyclopts import App
 from cyclopts.types import PositiveInt
 
-from ragcaliper.cli.options import Output, announce
+from ragcaliper.cli.options import Json, Output, announce
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.report.run_screen import print_case, print_runs
@@ -22,12 +22,11 @@ app = App(name="runs")
 
 @app.default
 @app.command(name="list")
-def list_runs(*, limit: PositiveInt = 30, json: bool = False) -> None:
+def list_runs(*, limit: PositiveInt = 30, json: Json = False) -> None:
     """List the project's runs, newest first.
 
     Args:
         limit: How many to list.
-        json: Print one JSON object.
     """
     with Store(load_settings()) as store:
         runs = store.runs(limit)

@@ -9,9 +9,20 @@ from rich.text import Text
 
 from ragcaliper.language import tr
 from ragcaliper.report import cases, wording
-from ragcaliper.report.terminal import BARS, TONES, clean, console, plain, print_blocks, table, toned
+from ragcaliper.report.terminal import (
+    BARS,
+    TONES,
+    clean,
+    console,
+    labelled,
+    plain,
+    print_blocks,
+    table,
+    toned,
+)
 from ragcaliper.report.usage import usage_in_words
 from ragcaliper.report.wording import interval, number
+from ragcaliper.results.info import RunInfo
 from ragcaliper.results.run import Case, Run
 from ragcaliper.results.summary import PERCENTILES
 
@@ -26,11 +37,15 @@ _MOST_SLICES = 30
 _LONGEST_ANSWER = 600
 
 
+def heading(info: RunInfo) -> Text:
+    return Text.assemble(plain(info.title, "bold"), "  ", plain(wording.about(info), "dim"))
+
+
 def summary_blocks(run: Run, *, terse: bool = False) -> list[RenderableType]:
     """`terse` leaves out the distributions, and slices by a tag that has one value."""
     spread = not terse and any(each.scored for each in run.summary.metrics.values())
     blocks: list[RenderableType] = [
-        Text.assemble(plain(run.info.title, "bold"), "  ", plain(wording.about(run.info), "dim")),
+        heading(run.info),
         _means(run),
         *([_distributions(run)] if spread else []),
         *(_slices(run, tag) for tag in run.info.by if not terse or run.outline[tag].n_unique() > 1),
@@ -159,9 +174,7 @@ def _slices(run: Run, tag: str) -> RenderableType:
 
 
 def _fields(case: Case, limit: int | None = None) -> Table:
-    sample, grid = case.sample, Table.grid(padding=(0, 2))
-    grid.add_column(style="dim", max_width=20, overflow="fold")
-    grid.add_column(overflow="fold")
+    sample, grid = case.sample, labelled()
     if sample.question is not None:
         grid.add_row(tr("Question", "问题"), plain(sample.question, limit=limit))
     if sample.answer is not None:

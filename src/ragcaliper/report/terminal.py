@@ -96,6 +96,16 @@ def table(*headers: str, left: int = 1) -> "Table":
     return made
 
 
+def labelled(width: int = 20) -> "Table":
+    """Two bare columns: dim labels of at most `width`, and their texts."""
+    from rich.table import Table
+
+    made = Table.grid(padding=(0, 2))
+    made.add_column(style="dim", max_width=width, overflow="fold")
+    made.add_column(overflow="fold")
+    return made
+
+
 def grid(rows: Sequence[Sequence[object]], left: int = 1) -> "Table":
     """A `table` whose first row is its headers. A cell is a `Reading`, a styled `Text` or any plain value."""
     from rich.text import Text
