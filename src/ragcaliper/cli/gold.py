@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter, validators
 
-from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, Judging, announce, pairs, protect
+from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, Json, Judging, announce, pairs, protect
 from ragcaliper.errors import InputError
 from ragcaliper.gold import screen, tiers
 from ragcaliper.gold.check import check_gold
@@ -41,8 +41,7 @@ class Adding:
     "The gold file to add to: .jsonl, .json, .csv, .tsv or .xlsx. It is made if need be."
     tier: Tier | None = None
     "The new cases' tier. By default they fill the smallest tiers that have room."
-    json: bool = False
-    "Print one JSON object."
+    json: Json = False
 
     def deliver(self, added: Added) -> int:
         if self.json:
@@ -141,7 +140,7 @@ def check(
     train: Path | None = None,
     logs: str | None = None,
     out: Path | None = None,
-    json: bool = False,
+    json: Json = False,
     reading: Reading = Reading(),
     judging: Judging = Judging(),
 ) -> int:
@@ -153,7 +152,6 @@ def check(
         train: The questions that a model or a prompt was tuned on.
         logs: A file of what users asked, or a stored run.
         out: Write each case's problems to a .jsonl, .csv, .xlsx or .parquet file.
-        json: Print one JSON object.
     """
     if out:
         check_table_path(out)
@@ -170,13 +168,12 @@ def check(
 
 
 @app.command
-def diff(old: str, new: str | None = None, /, *, json: bool = False) -> None:
+def diff(old: str, new: str | None = None, /, *, json: Json = False) -> None:
     """Show what changed between two versions. With one file, since its last commit.
 
     Args:
         old: A gold file, REVISION:FILE in git, a run, or a version that a run recorded.
         new: The same.
-        json: Print one JSON object.
     """
     found = diff_gold(old, new) if new else diff_gold(f"HEAD:{old}", Path(old))
     if json:

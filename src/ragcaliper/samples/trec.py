@@ -12,10 +12,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples import files
-from ragcaliper.samples.table import name_key, place
+from ragcaliper.samples.table import name_key, place, refusal
 
 QUERY_NAMES = ("query_id", "qid", "query", "问题id", "问题")
 GRADE_NAMES = ("relevance", "rel", "grade", "label", "score", "相关度", "相关性")
@@ -106,7 +105,7 @@ def _parse_any(block: bytes, layout: _Layout, source: str, first_line: int) -> p
         valid = number.is_finite() & no_extra
     lines = _split(_single_spaced(block), " ", layout).with_row_index().filter(~query.str.starts_with("#"))
     for index in lines.filter(pl.any_horizontal(pl.col(layout.fields).is_null(), ~valid))["index"].head(1):
-        raise _malformed(place(source, first_line + index, "line"), block.split(b"\n")[index], layout)
+        raise refusal(place(source, first_line + index, "line"), _fault(block.split(b"\n")[index], layout))
     return lines
 
 
@@ -136,15 +135,13 @@ def _single_spaced(block: bytes) -> bytes:
     return bytes(characters[1:][~needless])
 
 
-def _malformed(where: str, line: bytes, layout: _Layout) -> InputError:
+def _fault(line: bytes, layout: _Layout) -> str:
     fields, form = [field.decode() for field in line.split()], " ".join(layout.fields)
     if len(fields) == len(layout.fields):
         found = repr(fields[layout.fields.index(layout.value)][:40])
-        return InputError(
-            tr(
-                f"{where}: the {layout.value} must be a number, not {found}. A line is: {form}.",
-                f"{where}：{layout.value} 应为数字，实际是 {found}。每行的格式为：{form}。",
-            )
+        return tr(
+            f"the {layout.value} must be a number, not {found}. A line is: {form}.",
+            f"{layout.value} 应为数字，实际是 {found}。每行的格式为：{form}。",
         )
     if len(fields) == len((_QRELS if layout is _RUN else _RUN).fields):
         hint = tr("The qrels come first, and the run second.", "第一个文件应为 qrels，第二个为检索结果。")
@@ -154,9 +151,7 @@ def _malformed(where: str, line: bytes, layout: _Layout) -> InputError:
             "字段之间用空格或制表符分隔，因此 ID 中不能含有空白。",
         )
     shown = repr(" ".join(fields)[:80])
-    return InputError(
-        tr(
-            f"{where}: expected {len(layout.fields)} fields ({form}), found {len(fields)}: {shown}. {hint}",
-            f"{where}：应有 {len(layout.fields)} 个字段（{form}），实际有 {len(fields)} 个：{shown}。{hint}",
-        )
+    return tr(
+        f"expected {len(layout.fields)} fields ({form}), found {len(fields)}: {shown}. {hint}",
+        f"应有 {len(layout.fields)} 个字段（{form}），实际有 {len(fields)} 个：{shown}。{hint}",
     )
