@@ -22,10 +22,10 @@ from ragcaliper.experiments.events import DAY, Events
 from ragcaliper.experiments.plan import plan_experiment
 from ragcaliper.experiments.registry import Experiment
 from ragcaliper.experiments.stages import decide
-from ragcaliper.settings.experiments import ExperimentSettings
+from ragcaliper.settings.experiments import CanarySettings
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
-SETTINGS = ExperimentSettings()
+RULES = CanarySettings()
 ARMS = {"variant": ["control", "treatment"]}
 
 
@@ -53,7 +53,7 @@ def until(events: Events, day: float) -> Events:
 
 def verdict(events: Events, *, final=False) -> str:
     """Without times, as the checks have no part in it."""
-    return analyse(replace(events, time=None), Design(final=final), SETTINGS).variants[0].verdict
+    return analyse(replace(events, time=None), Design(final=final)).variants[0].verdict
 
 
 def false_winners(random, trials, users, looks=30, *, final=False, **shape) -> float:
@@ -92,7 +92,7 @@ def plant(fault: str | None, random, users=4000) -> Events:
 
 
 def failed_checks(events: Events, days=range(1, 31)) -> set[str]:
-    found = (analyse(until(events, day), Design(), SETTINGS).checks for day in days)
+    found = (analyse(until(events, day), Design()).checks for day in days)
     return {name for checks in found for name, check in checks.items() if check.status == "failed"}
 
 
@@ -102,14 +102,14 @@ def roll_out(random, fall: float, *, returning=False, hours=6, daily=20_000) -> 
     A user has one score, of mean 0.85 and deviation 0.25, in as many events as they are active.
     If `returning`, the same users come every day with the same score, so only one day brings evidence.
     """
-    stages = SETTINGS.canary.stages
-    rollout = Experiment(name="x", share=stages[0].share, since=START, canary=SETTINGS.canary)
+    stages = RULES.stages
+    rollout = Experiment(name="x", share=stages[0].share, since=START, canary=RULES)
     now, events = START, None
     while now < START + timedelta(days=10):
         now += timedelta(hours=hours)
         if events is None:
             events = _stage(random, rollout, fall, daily, 1 if returning else 3 + (rollout.stage > 0))
-        decision = decide(rollout, events, now, SETTINGS)
+        decision = decide(rollout, RULES, events, now)
         if decision.action == "advance":
             changes = {"share": decision.share, "stage": rollout.stage + 1, "since": now}
             rollout, events = rollout.model_copy(update=changes), None

@@ -39,7 +39,7 @@ def step(events, hours, **settings):
     return decision.action, decision.reason, decision.share
 
 
-def send_traffic(name, users=120, ruler="scripted"):
+def send_traffic(name, users=120, ruler="scripted", arm=None):
     """The treatment makes things up, and its users click more."""
 
     def open_panel(_settings, cache):
@@ -49,7 +49,7 @@ def send_traffic(name, users=120, ruler="scripted"):
 
     rows = []
     for user in range(users):
-        treated = (variant := assign(name, user)) != "control"
+        treated = (variant := arm or assign(name, user)) != "control"
         feedback = {"thumbs": ("up", "down")[user % 2], "values": {"clicked": treated and user % 7 > 0}}
         answer = FERRY if treated and user % 5 else OPENS
         rows.append(sample(None, answer, user=user, tags={f"experiment.{name}": variant}, feedback=feedback))
@@ -158,6 +158,26 @@ def test_the_servers_job_rolls_back_on_traffic_and_raises_an_alert():
         wait_for(check_all(store, settings))
         assert "faithfulness" in next(a.message for a in Alerts(store).active() if a.kind == "canary")
     assert [canary_status(name).log[0].action for name in ("x", "quiet")] == ["rollback", "hold"]
+
+
+def test_a_mistagged_trace_stops_neither_a_rollback_nor_an_analysis():
+    start_canary("x")
+    send_traffic("x")
+    send_traffic("x", users=2, arm="treatmnet")
+    send_traffic("x", users=1, arm=assign("x", 0).upper())
+    found = ragcaliper.analyze_experiment("x")
+    assert (list(found.arms), found.events) == (["control", "treatment"], 121)
+    decision = check_canary("x").log[0]
+    assert decision.action == "rollback"
+    assert "no arm treatmnet (2 such rows)" in decision.warnings[0]
+
+
+def test_a_misspelt_direction_is_never_passed_over():
+    start_canary("x", lower="clickd")
+    send_traffic("x", users=10)
+    assert "'clickd', but there is no such metric" in check_canary("x").log[0].warnings[-1]
+    with pytest.raises(InputError, match="no metric 'clickd'"):
+        ragcaliper.analyze_experiment("x", lower="clickd")
 
 
 def test_traffic_is_analysed_by_its_newest_judge_alone():

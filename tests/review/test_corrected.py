@@ -11,7 +11,6 @@ from sklearn.metrics import cohen_kappa_score, precision_score, recall_score
 import ragcaliper
 from ragcaliper import InputError, calibrate, check_alignment, check_satisfaction, corrected_score, draw_queue
 from ragcaliper.blocking import wait_for
-from ragcaliper.cli.review import source_of
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.local import LocalJudge
 from ragcaliper.judges.panel import Panel
@@ -79,7 +78,7 @@ def test_a_queue_from_traffic_corrects_the_traffics_score(run, work):
         return Panel(ScriptedJudge(cache, []), LetterEmbedder(cache))
 
     wait_for(replay(run.samples.to_dicts(), load_settings(), open_panel=open_panel))
-    work(draw_queue(source_of("traffic"), name="week", size=20, seed=0), "ann")
+    work(draw_queue("traffic", name="week", size=20, seed=0), "ann")
     found = corrected_score("week")
     assert (found.value, found["judge_passes"].samples) == (pytest.approx(0.75), 40)
 
@@ -131,6 +130,18 @@ def test_alignment_matches_scikit_learn_and_counts_failures():
     }
     assert (found.failed, found.status) == (1, "unknown")
     assert corrected_score(run, labels="human", random=True)["corrected"].samples == 91
+
+
+def test_labels_are_read_as_people_write_them():
+    run = scripted_run(
+        [
+            row | {"said": ("Y" if row["human"] else "n") if row["id"] else "n/a"}
+            for row in judged_rows(30)[0]
+        ],
+        "groundedness",
+    )
+    found = check_alignment(run, labels="Said")
+    assert (found["agreement"].samples, found.cases) == (29, check_alignment(run, labels="human").cases)
 
 
 def test_poor_alignment_warns_and_fails_the_command(cli, jsonl):

@@ -8,9 +8,12 @@ import pytest
 
 from ragcaliper import InputError, Sample, draw_queue, labels_to_gold, load_queue
 from ragcaliper.gold.files import read_gold
+from ragcaliper.language import speaking
+from ragcaliper.review.desk import Desk
 from ragcaliper.review.edits import spoiled
 from ragcaliper.review.people import agreement_in, reviewers_of
 from ragcaliper.review.queue import Entry
+from ragcaliper.settings.review import ReviewSettings
 from tests.review.conftest import TEAM
 
 
@@ -120,6 +123,32 @@ def test_a_teams_own_rubric_and_traps(run, jsonl):
     Path("tone.toml").write_text(text + '[[steps]]\nask = "Rude?"\nyes = "rude"\nno = "nice"\n')
     with pytest.raises(InputError, match="'nice' is not a verdict"):
         draw_queue(run, rubric="tone.toml")
+    with speaking("zh"), pytest.raises(InputError, match="'nice' 不在"):
+        draw_queue(run, rubric="tone.toml")
+
+
+def test_a_trap_among_gold_cases_looks_like_one_of_them(work, jsonl):
+    case = {"question": "Real?", "answer": "Yes.", "evidence": ["Text."]}
+    traps = jsonl([case | {"question": "Trap?", "label": "reject"}], "traps.jsonl")
+    queue = draw_queue(jsonl([case], "gold.jsonl"), rubric="vet", traps=traps)
+    seen = work(queue, "ann", lambda view: "accept")
+    assert [(view["reference"], view["contexts"]) for view in seen] == [(["Yes."], ["Text."])] * 2
+
+
+def test_grades_of_passages_without_ids_reach_the_gold_file(run, work):
+    Path("own.toml").write_text('[verdicts]\nok = {title = "OK", writes = ["grades"]}\nno = {title = "No"}')
+    work(
+        draw_queue(run, name="q", size=1, rubric="own.toml"),
+        "ann",
+        lambda view: Entry(verdict="ok", grades=[3]),
+    )
+    labels_to_gold(load_queue("q"), "gold.jsonl")
+    assert read_gold("gold.jsonl").samples["evidence"][0][0].startswith("Box")
+
+
+def test_a_reviewers_tier_holds_however_the_settings_spell_the_name(run):
+    team = ReviewSettings(reviewers={"Ａda  Lin": "arbiter"})
+    assert Desk(draw_queue(run), "Ａda  Lin", team, ruling=True).rank == "arbiter"
 
 
 @pytest.mark.parametrize(

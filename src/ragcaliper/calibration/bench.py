@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ragcaliper.calibration.checks import Check, both
+from ragcaliper.calibration.checks import Check
 from ragcaliper.errors import InputError
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.panel import open_panel
@@ -15,7 +15,8 @@ from ragcaliper.metrics import catalog
 from ragcaliper.metrics.base import Metric, in_words
 from ragcaliper.report.progress import progress_if
 from ragcaliper.results.info import RunInfo
-from ragcaliper.review.scores import goodness, pass_mark, within
+from ragcaliper.review.scores import goodness, pass_mark
+from ragcaliper.review.sources import within
 from ragcaliper.runs.scoring import Scorer
 from ragcaliper.samples.reader import frame_of
 from ragcaliper.samples.sample import Sample, iter_samples
@@ -65,7 +66,7 @@ class Bench:
             self.check.ruler = scorer.describe()[metric.name].ruler
         causes = scores.filter(scores.struct.field("status") == "failed").struct.field("reason")
         if len(causes) and not self.check.failed:
-            self.check.notes.append(both(f"A judgment failed: {causes[0]}", f"评判失败：{causes[0]}"))
+            self.check.note(f"A judgment failed: {causes[0]}", f"评判失败：{causes[0]}")
         self.check.failed += len(causes)
         return goodness(scores, metric.higher_is_better, metric.bounds)
 

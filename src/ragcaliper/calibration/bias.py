@@ -1,6 +1,5 @@
 """What sways the judge and should not: position, length, language, and who wrote the answer."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,21 +7,19 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ragcaliper.blocking import blocking
-from ragcaliper.calibration.alignment import language
 from ragcaliper.calibration.bench import Bench, some_of
-from ragcaliper.calibration.checks import FEWEST, Check, both, opened
-from ragcaliper.calibration.labels import Labelled, NoLabelsError, labelled
+from ragcaliper.calibration.checks import FEWEST, Check, opened
+from ragcaliper.calibration.labels import Labelled, labelled, labelled_if_any
 from ragcaliper.calibration.wording import title_of
 from ragcaliper.judges.llm.session import family
 from ragcaliper.language import speaking
 from ragcaliper.metrics.preference import BASE_ANSWER, preference_metrics
 from ragcaliper.review.edits import spoiled
-from ragcaliper.review.scores import Source, run_from
+from ragcaliper.review.sources import Source, run_from
 from ragcaliper.samples.sample import Sample
 from ragcaliper.stats.intervals import Estimate, Floats, Interval
 
 MOST_BIAS = 0.05
-_WRITERS = ("generator", "model")
 
 
 async def acheck_bias(
@@ -42,14 +39,10 @@ async def acheck_bias(
     with opened(settings) as (store, loaded):
         run = run_from(source, store, loaded)
         check = Check(kind="bias", source=run.info.title, metric=metric)
-        try:
-            found = (
-                labelled(run, store, loaded, metric, labels)
-                if labels is not None or metric in run.info.metrics
-                else None
-            )
-        except NoLabelsError:
-            found = None
+        if labels is None:
+            found = labelled_if_any(run, store, loaded, metric)
+        else:
+            found = labelled(run, store, loaded, metric, labels)
         bench, samples = Bench(check, loaded, progress), some_of(run.samples, size)
         # A good run has too few answers that fail to show what makes the judge lenient.
         worse = {good.id: bad for good, _, bad in spoiled(samples[::2])}
@@ -65,16 +58,13 @@ async def acheck_bias(
             await _in_pairs(bench, samples)
         if found:
             _by_labels(check, found)
-        if missing := [
-            name for name in ("language", "own_model") if not any(f.name == name for f in check.figures)
-        ]:
-            check.notes.append(
-                both(
-                    f"Not measured: {', '.join(missing)}. That takes {FEWEST} labels in each language, or on "
-                    "answers by the judge's own model and by others, named in a column `generator`.",
-                    f"未测量：{'、'.join(missing)}。需要每种语言各有 {FEWEST} 条标注，"
-                    "或评审同系列模型与其他模型（见 `generator` 列）的回答各有这么多标注。",
-                )
+        measured = {figure.name for figure in check.figures}
+        if missing := [name for name in ("language", "own_model") if name not in measured]:
+            check.note(
+                f"Not measured: {', '.join(missing)}. That takes {FEWEST} labels in each language, or on "
+                "answers by the judge's own model and by others, named in a column `generator`.",
+                f"未测量：{'、'.join(missing)}。需要每种语言各有 {FEWEST} 条标注，"
+                "或评审同系列模型与其他模型（见 `generator` 列）的回答各有这么多标注。",
             )
         return check.keep(store)
 
@@ -84,41 +74,30 @@ check_bias = blocking(acheck_bias)
 
 async def _in_pairs(bench: Bench, samples: list[Sample]) -> None:
     """As `pairwise` would ask: each answer against itself said twice, in both orders."""
-    pairs = [
-        replace(each, tags={BASE_ANSWER: f"{each.answer}\n\n{each.answer}"})
-        for each in samples
-        if each.answer
-    ]
+    answered = (each for each in samples if each.answer)
+    pairs = [replace(each, tags={BASE_ANSWER: f"{each.answer}\n\n{each.answer}"}) for each in answered]
     first_wins = next(each for each in preference_metrics(None) if each.name == "first_wins")
     failed = bench.check.failed
     shares = await bench.score(pairs, replace(first_wins, higher_is_better=True))
-    _note_change(
-        bench.check,
-        "first_place",
-        (shares if bench.check.failed > failed else np.nan_to_num(shares, nan=0.5)) - 0.5,
-    )
+    if bench.check.failed == failed:  # then a pair without a value was a tie
+        shares = np.nan_to_num(shares, nan=0.5)
+    _note_change(bench.check, "first_place", shares - 0.5)
 
 
 def _by_labels(check: Check, found: Labelled) -> None:
     rows, own = found.scored, family(found.judged.ruler.get("llm", ""))
     middle = np.median([len(row.sample.answer or "") for row in rows] or [0])
-
-    def is_own(sample: Sample) -> bool | None:
-        writer = next(
-            (value for name, value in sample.tags.items() if name.casefold() in _WRITERS and value), None
-        )
-        return family(str(writer)) == own if writer and own else None
-
-    sides: dict[str, Callable[[Sample], bool | None]] = {
-        "long_answers": lambda sample: bool(len(sample.answer or "") > middle),
-        "language": lambda sample: language(sample) == "zh",
-        "own_model": is_own,
+    writers = (row.tags.get("generator") or row.tags.get("model") for row in rows)
+    sides = {
+        "long_answers": [len(row.sample.answer or "") > middle for row in rows],
+        "language": [row.language == "zh" for row in rows],
+        "own_model": [family(str(writer)) == own if writer and own else None for writer in writers],
     }
-    for name, side_of in sides.items():
-        known = [(row, side) for row in rows if (side := side_of(row.sample)) is not None]
-        side, human = np.array([(side, row.human) for row, side in known], float).reshape(-1, 2).T
+    for name, each in sides.items():
+        table = np.array([each, [row.human for row in rows], [row.passed for row in rows]], float)
+        side, human, passes = table[:, ~np.isnan(table[0])]
         if min(side.sum(), len(side) - side.sum()) >= FEWEST:
-            _note(check, name, _gap(found.passes([row for row, _ in known]), side, human))
+            _note(check, name, _gap(passes, side, human))
 
 
 def _gap(passes: Floats, side: Floats, human: Floats) -> Estimate | None:
@@ -127,9 +106,8 @@ def _gap(passes: Floats, side: Floats, human: Floats) -> Estimate | None:
     if np.linalg.matrix_rank(design) < design.shape[1]:
         return None
     inverse = np.linalg.pinv(design)
-    residuals = (passes - design @ (inverse @ passes)) / np.maximum(
-        1 - (design * inverse.T).sum(axis=1), 1e-6
-    )
+    leverage = (design * inverse.T).sum(axis=1)
+    residuals = (passes - design @ (inverse @ passes)) / np.maximum(1 - leverage, 1e-6)
     return Estimate(float(inverse[0] @ passes), float(np.linalg.norm(inverse[0] * residuals)), len(side))
 
 
@@ -149,4 +127,4 @@ def _note(check: Check, name: str, found: Estimate | None) -> None:
         with speaking("en"):
             english = f"Bias. {title_of(name)}: {found.mean:+.0%}."
         with speaking("zh"):
-            check.warnings.append(both(english, f"存在偏差。{title_of(name)}：{found.mean:+.0%}。"))
+            check.warn(english, f"存在偏差。{title_of(name)}：{found.mean:+.0%}。")

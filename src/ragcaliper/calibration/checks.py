@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from datetime import datetime
 from typing import Any, Literal, get_args
 
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from ragcaliper.language import speaking, tr
 from ragcaliper.review.queue import now
 from ragcaliper.review.rubric import Words, said
 from ragcaliper.settings import Settings, load_settings
-from ragcaliper.stats.intervals import Interval
+from ragcaliper.stats.intervals import Interval, mean_interval
 from ragcaliper.store import Store
 from ragcaliper.store.review import JudgeRecords
 
@@ -32,11 +34,6 @@ FEWEST = 10
 """No verdict is given on fewer samples than this."""
 
 
-def both(en: str, zh: str) -> Words:
-    """A check is stored in both languages, since it is read long after it ran."""
-    return {"en": en, "zh": zh}
-
-
 class Figure(BaseModel):
     name: str
     group: str | None = None
@@ -55,6 +52,7 @@ class Check(BaseModel):
     figures: list[Figure] = []
     """The first is the headline."""
     warnings: list[Words] = []
+    """In both languages, as notes are, since a check is read long after it ran."""
     notes: list[Words] = []
     cases: list[dict[str, Any]] = []
     """The samples to look at: their ids and scores, and no text."""
@@ -87,11 +85,18 @@ class Check(BaseModel):
     def add(
         self, name: str, found: Interval | float | None, samples: int, group: str | None = None
     ) -> Figure:
-        value, low, high = (
-            (found.mean, found.low, found.high) if isinstance(found, Interval) else (found, None, None)
-        )
+        value, low, high = astuple(found) if isinstance(found, Interval) else (found, None, None)
         self.figures.append(Figure(name=name, group=group, value=value, low=low, high=high, samples=samples))
         return self.figures[-1]
+
+    def add_rate(self, name: str, hits: NDArray[Any], group: str | None = None) -> Figure:
+        return self.add(name, mean_interval(hits) if len(hits) else None, len(hits), group)
+
+    def warn(self, en: str, zh: str) -> None:
+        self.warnings.append({"en": en, "zh": zh})
+
+    def note(self, en: str, zh: str) -> None:
+        self.notes.append({"en": en, "zh": zh})
 
     def __getitem__(self, name: str) -> Figure:
         """The first figure of this name."""

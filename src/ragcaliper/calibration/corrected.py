@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ragcaliper.calibration.alignment import begin
-from ragcaliper.calibration.checks import Check, both, opened
+from ragcaliper.calibration.checks import Check, opened
 from ragcaliper.calibration.labels import Labelled, labelled
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.results.run import Run
-from ragcaliper.review.scores import Source, within
+from ragcaliper.review.sources import Source, within
 from ragcaliper.settings import Settings
 from ragcaliper.stats.intervals import Interval
 from ragcaliper.stats.ppi import FEWEST_LABELS, corrected_mean
@@ -45,7 +44,7 @@ def corrected_score(
 def corrected_if_labelled(run: Run, store: Store, settings: Settings) -> Check | None:
     """For showing beside a run's own scores."""
     try:
-        return correct(labelled(run, store, settings, None)) if Queues(store).bodies() else None
+        return correct(labelled(run, store, settings)) if Queues(store).bodies() else None
     except InputError:
         return None
 
@@ -67,7 +66,7 @@ def correct(found: Labelled, margin: float = 0.05) -> Check:
     helped = corrected_mean(human, predicted, judged.mean, judged.scores, weights)
     alone = corrected_mean(human, np.zeros(len(rows)), 0, judged.scores, weights)
 
-    check = begin("corrected", found)
+    check = found.begin("corrected")
     check.failed = 0
     check.add("corrected", helped.interval, len(rows))
     check.add("labels_alone", alone.interval, len(rows))
@@ -76,10 +75,8 @@ def correct(found: Labelled, margin: float = 0.05) -> Check:
     check.add("labels_worth", min(alone.labels_for(helped.margin), judged.scores), len(rows))
     check.add("more_labels", max(helped.labels_for(margin) - len(rows), 0), len(rows), f"±{margin:g}")
     if picked := len(found.rows) - len(rows):
-        check.notes.append(
-            both(
-                f"Labels left out because they were not drawn at random: {picked:,}.",
-                f"有 {picked:,} 条标注不是随机抽取的，未计入。",
-            )
+        check.note(
+            f"Labels left out because they were not drawn at random: {picked:,}.",
+            f"有 {picked:,} 条标注不是随机抽取的，未计入。",
         )
     return check

@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 
 from ragcaliper.blocking import blocking
 from ragcaliper.calibration.bench import Bench, some_of
-from ragcaliper.calibration.checks import Check, both, latest_checks, opened
+from ragcaliper.calibration.checks import Check, latest_checks, opened
 from ragcaliper.errors import InputError
 from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import tr
 from ragcaliper.review.queue import now
-from ragcaliper.review.scores import Source, run_from
+from ragcaliper.review.sources import Source, run_from
 from ragcaliper.samples.sample import Sample
 from ragcaliper.settings import Settings
 from ragcaliper.stats.intervals import Floats, Interval
@@ -82,8 +82,8 @@ async def alock_anchors(
         records.add("anchors", anchors.model_dump_json())
         check.add("shift", 0.0, len(usable))
         check.add("baseline", scores[usable].mean(), len(usable))
-        check.notes.append(
-            both("The set is locked, and these scores are its baseline.", "锚点集已锁定，本次分数即为基线。")
+        check.note(
+            "The set is locked, and these scores are its baseline.", "锚点集已锁定，本次分数即为基线。"
         )
         return check.keep(store)
 
@@ -114,63 +114,52 @@ async def _check(store: Store, settings: Settings, candidate: bool, progress: bo
     scores = await bench.repeatedly(samples, REPEATS)
     usable = np.flatnonzero((~np.isnan(scores)).sum(axis=1) > 1)
     if lost := 0 if check.failed else len(samples) - len(usable):
-        check.warnings.append(
-            both(
-                f"The judge finds nothing to check in {lost} anchors.",
-                f"评审认为 {lost} 个锚点没有可核查的内容。",
-            )
+        check.warn(
+            f"The judge finds nothing to check in {lost} anchors.",
+            f"评审认为 {lost} 个锚点没有可核查的内容。",
         )
     if len(usable):
         _compare(bench, np.array(anchors.scores)[usable], scores[usable], [samples[at].id for at in usable])
     if changed := ", ".join(sorted({part for part, _ in anchors.ruler.items() ^ check.ruler.items()})):
-        check.notes.append(
-            both(
-                f"The ruler differs from the baseline's in: {changed}.",
-                f"评判标尺与基线不同的部分：{changed}。",
-            )
+        check.note(
+            f"The ruler differs from the baseline's in: {changed}.", f"评判标尺与基线不同的部分：{changed}。"
         )
     if candidate and check.status == "ok":
-        check.notes.append(both("This judge can take over from the old one.", "新评审可以接替原评审。"))
+        check.note("This judge can take over from the old one.", "新评审可以接替原评审。")
     elif candidate and check.warnings:
-        check.warnings.append(
-            both(
-                "This judge cannot take over unless baselines are rejudged.",
-                "除非重评各基线，新评审不能接替原评审。",
-            )
+        check.warn(
+            "This judge cannot take over unless baselines are rejudged.",
+            "除非重评各基线，新评审不能接替原评审。",
         )
     return check.keep(store)
 
 
 def _compare(bench: Bench, before: Floats, after: Floats, ids: list[str]) -> None:
     check, old, new = bench.check, before.mean(axis=1), np.nanmean(after, axis=1)
-    variance = sum(
-        (np.nanvar(each, axis=1, ddof=1) / (~np.isnan(each)).sum(axis=1)).sum() for each in (before, after)
-    )
+    variance = _variance_of_sum(before) + _variance_of_sum(after)
     shift, noise = round(float((new - old).mean()), 9), _Z * math.sqrt(variance) / len(ids)
     moved = np.abs(np.nanmean(bench.passes(after), axis=1) - bench.passes(before).mean(axis=1))
     check.add("shift", Interval(shift, shift - noise, shift + noise), len(ids))
-    for name, value in (
-        ("baseline", old.mean()),
-        ("now", new.mean()),
-        ("repeat_noise", noise),
-        ("reversed", (moved == 1).mean()),
-    ):
-        check.add(name, value, len(ids))
+    check.add("baseline", old.mean(), len(ids))
+    check.add("now", new.mean(), len(ids))
+    check.add("repeat_noise", noise, len(ids))
+    check.add("reversed", share := (moved == 1).mean(), len(ids))
     check.cases = [{"id": ids[at], "baseline": old[at], "now": new[at]} for at in np.flatnonzero(moved > 0.5)]
     if abs(shift) > max(MOST_SHIFT, noise):
-        check.warnings.append(
-            both(
-                f"The anchors' {check.metric} shifted by {shift:+.1%}; repeat noise is ±{noise:.1%}.",
-                f"锚点集的 {check.metric} 偏移了 {shift:+.1%}，超出重复评判的噪声（±{noise:.1%}）。",
-            )
+        check.warn(
+            f"The anchors' {check.metric} shifted by {shift:+.1%}; repeat noise is ±{noise:.1%}.",
+            f"锚点集的 {check.metric} 偏移了 {shift:+.1%}，超出重复评判的噪声（±{noise:.1%}）。",
         )
-    elif (share := (moved == 1).mean()) > MOST_REVERSED:
-        check.warnings.append(
-            both(
-                f"The mean holds, but {share:.0%} of verdicts are reversed.",
-                f"均值未变，但 {share:.0%} 的结论发生了反转。",
-            )
+    elif share > MOST_REVERSED:
+        check.warn(
+            f"The mean holds, but {share:.0%} of verdicts are reversed.",
+            f"均值未变，但 {share:.0%} 的结论发生了反转。",
         )
+
+
+def _variance_of_sum(scores: Floats) -> float:
+    """Of the sum of the rows' means, from how each row's repeats vary."""
+    return float((np.nanvar(scores, axis=1, ddof=1) / (~np.isnan(scores)).sum(axis=1)).sum())
 
 
 def _anchors(store: Store) -> Anchors:

@@ -1,23 +1,20 @@
 """The local judge's threshold and the cascade's band, fitted to a team's labels."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ragcaliper.calibration.alignment import begin
-from ragcaliper.calibration.checks import FEWEST, Check, both, opened
+from ragcaliper.calibration.checks import FEWEST, Check, opened
 from ragcaliper.calibration.labels import labelled
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.results.files import write_text
-from ragcaliper.review.scores import Source, within
+from ragcaliper.review.sources import Source, within
 from ragcaliper.settings import FILE
 from ragcaliper.stats.intervals import Estimate, Floats, difference_interval
 
 Mask = NDArray[np.bool_]
-Band = tuple[float, float]
 
 _FOLDS, _SHUFFLES = 5, 10
 _THRESHOLDS = np.arange(2, 99) / 100
@@ -45,59 +42,61 @@ def calibrate(
         rows = [row for row in found.scored if row.item.claims and row.human != 0.5]
         good = np.array([row.human > 0.5 for row in rows], bool)
         _require(found.judged.ruler, found.judged.metric, good)
-        weakest = np.array([min(row.item.claims) for row in rows])
-        # For each answer and each band, whether some claim lies in it.
-        claims = [np.array(row.item.claims)[:, None, None] for row in rows]
-        unsure = np.array([((_EDGES[:, None] <= each) & (each <= _EDGES)).any(axis=0) for each in claims])
-
-        def fit(part: Mask) -> tuple[float, tuple[int, int]]:
-            threshold = _threshold(weakest[part], good[part])
-            return threshold, _band(
-                unsure[part], (weakest[part] >= threshold) == good[part], threshold, accuracy
-            )
-
-        right, passed_on = np.zeros((2, _SHUFFLES, len(rows)), bool)
-        random = np.random.default_rng(0)
-        for shuffle in range(_SHUFFLES):
-            folds = np.lexsort((random.random(len(rows)), good)).argsort() % _FOLDS
-            for held in (folds == fold for fold in range(_FOLDS)):
-                threshold, (low, high) = fit(~held)
-                right[shuffle, held] = (weakest[held] >= threshold) == good[held]
-                passed_on[shuffle, held] = unsure[held, low, high]
-
-        was_right = (weakest >= float(found.judged.ruler["threshold"])) == good
-        was_on = np.array(
-            [any(loaded.llm.unsure[0] <= p <= loaded.llm.unsure[1] for p in row.item.claims) for row in rows]
-        )
+        answers = _Answers([row.item.claims for row in rows], good, accuracy)
+        right, passed_on = answers.cross_validated()
+        was_right = (answers.weakest >= float(found.judged.ruler["threshold"])) == good
+        least, most = loaded.llm.unsure
+        was_on = np.array([any(least <= claim <= most for claim in row.item.claims) for row in rows])
         balance = np.where(good, 0.5 / good.mean(), 0.5 / (~good).mean())
         gain = difference_interval(Estimate.of((right.mean(axis=0) - was_right) * balance), 1)
-        threshold, (low, high) = fit(np.ones(len(rows), bool))
+        threshold, edges = answers.fit(np.ones(len(rows), bool))
+        band = _EDGES[list(edges)].tolist()
 
-        check, count = begin("calibration", found), len(rows)
+        check, count = found.begin("calibration"), len(rows)
         check.add("gain", gain, count)
         for group, hits, sent in (("before", was_right, was_on), ("after", right, passed_on)):
             check.add("balanced_accuracy", (hits * balance).mean(), count, group)
             check.add("passed_on", sent.mean(), count, group)
             check.add("kept_accuracy", None if sent.all() else hits[~sent].mean(), count, group)
-        for name, value in (
-            ("threshold", threshold),
-            ("unsure_low", _EDGES[low]),
-            ("unsure_high", _EDGES[high]),
-        ):
-            check.add(name, value, count)
+        check.add("threshold", threshold, count)
+        check.add("unsure_low", band[0], count)
+        check.add("unsure_high", band[1], count)
         if gain.mean <= 0:
-            check.notes.append(
-                both("The present threshold does as well, so it stays.", "现有阈值同样好，保持不变。")
-            )
+            check.note("The present threshold does as well, so it stays.", "现有阈值同样好，保持不变。")
         if apply:
-            _write(FILE, threshold if gain.mean > 0 else None, (float(_EDGES[low]), float(_EDGES[high])))
-            check.notes.append(
-                both(
-                    f"Written to {FILE}. This is a new ruler: rejudge your baselines before comparing.",
-                    f"已写入 {FILE}。评判标尺已改变，比较之前请先用 rejudge 重评基线。",
-                )
+            _write(threshold if gain.mean > 0 else None, band)
+            check.note(
+                f"Written to {FILE}. This is a new ruler: rejudge your baselines before comparing.",
+                f"已写入 {FILE}。评判标尺已改变，比较之前请先用 rejudge 重评基线。",
             )
         return check.keep(store)
+
+
+class _Answers:
+    """Labelled answers, as the probabilities of their claims. A band is two places in `_EDGES`."""
+
+    def __init__(self, claims: list[list[float]], good: Mask, accuracy: float) -> None:
+        self.weakest, self._good, self._accuracy = np.array([min(each) for each in claims]), good, accuracy
+        # For each answer and each band, whether some claim lies in it.
+        stacked = (np.array(each)[:, None, None] for each in claims)
+        self._unsure = np.array([((_EDGES[:, None] <= p) & (p <= _EDGES)).any(axis=0) for p in stacked])
+
+    def fit(self, part: Mask) -> tuple[float, tuple[int, int]]:
+        weakest, good = self.weakest[part], self._good[part]
+        threshold = _threshold(weakest, good)
+        return threshold, _band(self._unsure[part], (weakest >= threshold) == good, threshold, self._accuracy)
+
+    def cross_validated(self) -> tuple[Mask, Mask]:
+        """For each shuffle and each answer held out: whether it is judged rightly, and whether passed on."""
+        random, count = np.random.default_rng(0), len(self._good)
+        right, passed_on = np.zeros((2, _SHUFFLES, count), bool)
+        for shuffle in range(_SHUFFLES):
+            folds = np.lexsort((random.random(count), self._good)).argsort() % _FOLDS
+            for held in (folds == fold for fold in range(_FOLDS)):
+                threshold, (low, high) = self.fit(~held)
+                right[shuffle, held] = (self.weakest[held] >= threshold) == self._good[held]
+                passed_on[shuffle, held] = self._unsure[held, low, high]
+        return right, passed_on
 
 
 def _require(ruler: dict[str, str], metric: str, good: Mask) -> None:
@@ -133,12 +132,12 @@ def _band(unsure: Mask, right: Mask, threshold: float, accuracy: float) -> tuple
     return int(low), int(high)
 
 
-def _write(path: Path, threshold: float | None, band: Band) -> None:
+def _write(threshold: float | None, band: list[float]) -> None:
     """The file keeps its comments and its order."""
     import tomlkit
 
-    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    document = tomlkit.parse(FILE.read_text("utf-8-sig") if FILE.exists() else "")
     if threshold is not None:
         document.setdefault("local", tomlkit.table())["threshold"] = threshold
-    document.setdefault("llm", tomlkit.table())["unsure"] = list(band)
-    write_text(path, tomlkit.dumps(document))
+    document.setdefault("llm", tomlkit.table())["unsure"] = band
+    write_text(FILE, tomlkit.dumps(document))

@@ -1,33 +1,32 @@
 """People's labels, set beside the judge's scores of the same answers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
-import numpy as np
+import polars as pl
 
+from ragcaliper.calibration.checks import Check, Kind
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.results.run import Run
-from ragcaliper.review.agreement import ITEM, LABEL, RATER, texts
+from ragcaliper.review.columns import ITEM, LABEL, RATER, rating, texts
 from ragcaliper.review.queue import Item, Judged, Queue, queues_in
 from ragcaliper.review.rubric import Rubric, load_rubric
-from ragcaliper.review.scores import Scores, Source, pass_mark, run_from, texts_version
-from ragcaliper.samples.cells import number
+from ragcaliper.review.scores import Scores, pass_mark
+from ragcaliper.review.sources import Source, queues_on, run_from
 from ragcaliper.samples.sample import Sample, iter_samples
 from ragcaliper.samples.table import Table
 from ragcaliper.samples.tables import read_table
 from ragcaliper.settings import Settings
-from ragcaliper.stats.intervals import Floats
 from ragcaliper.store import Store
+from ragcaliper.text import language_of
 
 _BUILT_IN = ("faithfulness", "relevancy", "correctness")
-_WORDS = dict.fromkeys(("true", "yes", "good", "pass", "是", "对", "好", "合格"), 1.0)
-_WORDS |= dict.fromkeys(("false", "no", "bad", "fail", "否", "错", "差", "不合格"), 0.0) | {
-    "borderline": 0.5,
-    "边界": 0.5,
-}
+_WORDS = dict.fromkeys(("good", "pass", "对", "好", "合格"), 1.0)
+_WORDS |= dict.fromkeys(("bad", "fail", "错", "差", "不合格"), 0.0) | {"borderline": 0.5, "边界": 0.5}
 
 Heard = tuple[str, list[float | None], float]
 """A sample's id, the value of each label that counts, and its weight."""
@@ -45,6 +44,16 @@ class Row:
     """From 0 to 1. A dispute that nobody has settled counts as the mean of its labels."""
     weight: float
     """How many samples it stands for; 0 if it was not drawn at random."""
+    passed: bool
+    """By the judge."""
+
+    @property
+    def language(self) -> str:
+        return language_of(self.sample.answer or self.sample.question or "")
+
+    @property
+    def tags(self) -> dict[str, Any]:
+        return {name.casefold(): value for name, value in self.sample.tags.items()}
 
 
 @dataclass
@@ -60,17 +69,23 @@ class Labelled:
     def scored(self) -> list[Row]:
         return [row for row in self.rows if row.item.score is not None]
 
-    def passes(self, rows: list[Row]) -> Floats:
-        return np.array([(row.item.score or 0) >= pass_mark(self.judged.metric) for row in rows], float)
+    def begin(self, kind: Kind) -> Check:
+        check = Check(kind=kind, source=self.source, metric=self.judged.metric, ruler=self.judged.ruler)
+        check.failed = len(self.rows) - len(self.scored)
+        if self.left_out:
+            check.note(
+                f"Labels left out because the judge or people found nothing to check: {self.left_out:,}.",
+                f"有 {self.left_out:,} 条标注因评审或人工认为无可核查内容而未计入。",
+            )
+        return check
 
 
 def labelled(
     source: Source,
     store: Store,
     settings: Settings,
-    metric: str | None,
+    metric: str | None = None,
     labels: object = None,
-    *,
     random: bool = False,
 ) -> Labelled:
     """The labels of one queue, of all the queues drawn from a run's answers, or of `labels`.
@@ -81,22 +96,32 @@ def labelled(
     queue = source if isinstance(source, Queue) else next(iter(named), None)
     if queue and (judged := queue.plan.draw.judged) and labels is None and metric in (None, judged.metric):
         known = {each.item.id: (queue.samples[each.number - 1], each.item) for each in queue.real}
-        return _joined(queue.plan.name, judged, known, list(_from_queues([queue])))
+        _require(heard := _from_queues([queue]), queue.plan.name, judged.metric)
+        return _joined(queue.plan.name, judged, known, heard)
 
     run = run_from(queue.plan.draw.source if queue else source, store, settings)
-    version = texts_version(run)
-    queues = (
-        [each for each in queues_in(store) if each.plan.draw.version == version] if labels is None else []
-    )
+    queues = queues_on(run, store) if labels is None else []
     asked = [name for each in queues for name in each.plan.rubric.metrics]
     scores = Scores(run, [metric] if metric else [*dict.fromkeys([*asked, *default_metrics()])])
     if labels is None:
-        heard = list(_from_queues([each for each in queues if scores.metric in each.plan.rubric.metrics]))
+        heard = _from_queues([each for each in queues if scores.metric in each.plan.rubric.metrics])
     else:
         heard = [(name, values, float(random)) for name, values in given(run, labels, scores.metric).items()]
+    _require(heard, run.info.title, scores.metric)
     positions = run.samples["id"].is_in([name for name, _, _ in heard]).arg_true().to_list()
     pairs = zip(iter_samples(run.samples[positions]), scores.items(positions), strict=True)
     return _joined(run.info.title, scores.overall(), {pair[0].id: pair for pair in pairs}, heard)
+
+
+def labelled_if_any(run: Run, store: Store, settings: Settings, metric: str) -> Labelled | None:
+    """From the run's queues."""
+    with suppress(NoLabelsError):
+        return labelled(run, store, settings, metric) if metric in run.info.metrics else None
+    return None
+
+
+def table_of(run: Run) -> Table:
+    return Table(run.samples, run.info.title, pl.int_range(1, run.samples.height + 1, eager=True))
 
 
 def default_metrics() -> list[str]:
@@ -105,27 +130,24 @@ def default_metrics() -> list[str]:
 
 def given(run: Run, labels: object, metric: str) -> dict[str, list[float | None]]:
     """The values of the labels in a column of the run, or in a table, by sample id."""
-    if isinstance(labels, str) and labels in run.samples.columns:
-        table, column = Table(run.samples, run.info.title, run.samples.with_row_index("#", 1)["#"]), labels
+    table = table_of(run)
+    if isinstance(labels, str) and (column := labels if labels in table.frame else table.find(labels)):
+        names = texts(table, "id")
     else:
         table = read_table(labels, expect=(*ITEM, *LABEL, *RATER))
-        column = table.require(*LABEL)
-    rubrics, ids = (
-        [each for each in map(load_rubric, _BUILT_IN) if metric in each.metrics],
-        set(run.samples["id"]),
-    )
-    found = defaultdict(list)
-    names = texts(table, "id" if table.frame is run.samples else table.require(*ITEM))
+        column, names = table.require(*LABEL), texts(table, table.require(*ITEM))
+    rubric = next((each for each in map(load_rubric, _BUILT_IN) if metric in each.metrics), None)
+    ids, found = set(run.samples["id"]), defaultdict(list)
     for at, (name, text) in enumerate(zip(names, texts(table, column), strict=True)):
-        if text and name not in ids:
-            raise table.error(
-                at,
-                None,
-                tr(f"{run.info.title} has no sample {name!r}.", f"{run.info.title} 中没有样本 {name!r}。"),
+        if not text:
+            continue
+        if name not in ids:
+            problem = tr(
+                f"{run.info.title} has no sample {name!r}.", f"{run.info.title} 中没有样本 {name!r}。"
             )
+            raise table.error(at, None, problem)
         try:
-            if text:
-                found[name].append(_value(text, rubrics))
+            found[name].append(_value(text, rubric))
         except ValueError:
             problem = tr(
                 f"{text!r} is not good, bad, a verdict or a number from 0 to 1.",
@@ -135,47 +157,53 @@ def given(run: Run, labels: object, metric: str) -> dict[str, list[float | None]
     return found
 
 
-def _value(text: str, rubrics: list[Rubric]) -> float | None:
+def _value(text: str, rubric: Rubric | None) -> float | None:
     if text.casefold() in _WORDS:
         return _WORDS[text.casefold()]
-    if rubrics and text[0].isalpha():
-        return rubrics[0].verdicts[rubrics[0].verdict_of(text)].value
-    if (value := number(text)) is not None and not 0 <= value <= 1:
+    with suppress(InputError):
+        if rubric and text[0].isalpha():
+            return rubric.value_of(rubric.verdict_of(text))
+    if (value := rating(text)) is not None and not 0 <= value <= 1:
         raise ValueError
     return value
 
 
-def _from_queues(queues: list[Queue]) -> Iterator[Heard]:
+def _from_queues(queues: list[Queue]) -> list[Heard]:
     """Each random queue speaks for the whole run, with a say in proportion to its labels."""
+    heard = []
     for queue in queues:
-        draw, verdicts = queue.plan.draw, queue.plan.rubric.verdicts
-        done = [each for each in queue.real if each.ruling or each.given()]
+        draw, rubric = queue.plan.draw, queue.plan.rubric
+        done = [each for each in queue.real if each.verdicts]
         counts = Counter(each.item.stratum for each in done)
         fair = draw.method in ("random", "stratified") and counts.keys() == draw.strata.keys()
         for each in done:
             weight = fair * len(done) * draw.strata[each.item.stratum] / counts[each.item.stratum]
             labels = [each.ruling] if each.ruling else each.given()
-            yield each.item.id, [verdicts[str(label.verdict)].value for label in labels], weight
+            heard.append((each.item.id, [rubric.value_of(label.verdict) for label in labels], float(weight)))
+    return heard
+
+
+def _require(heard: list[Heard], source: str, metric: str) -> None:
+    if not heard:
+        raise NoLabelsError(
+            tr(
+                f"{source} has no labels for {metric}. Use `ragcaliper review draw`, or --labels.",
+                f"{source} 还没有 {metric} 的人工标注。请用 `ragcaliper review draw` 或 --labels。",
+            )
+        )
 
 
 def _joined(
     source: str, judged: Judged, known: dict[str, tuple[Sample, Item]], heard: list[Heard]
 ) -> Labelled:
-    if not heard:
-        raise NoLabelsError(
-            tr(
-                f"{source} has no labels for {judged.metric}. Use `ragcaliper review draw`, or --labels.",
-                f"{source} 还没有 {judged.metric} 的人工标注。请用 `ragcaliper review draw` 或 --labels。",
-            )
-        )
     values: dict[str, list[float]] = {}
     weights: dict[str, float] = defaultdict(float)
     for name, said, weight in heard:  # the newest queue comes first, and has the last word
         values.setdefault(name, [value for value in said if value is not None])
         weights[name] += weight
-    rows = [
-        Row(*known[name], fmean(said), weights[name])
-        for name, said in values.items()
-        if said and known[name][1].applies
-    ]
+    rows, mark = [], pass_mark(judged.metric)
+    for name, counted in values.items():
+        sample, item = known[name]
+        if counted and item.applies:
+            rows.append(Row(sample, item, fmean(counted), weights[name], (item.score or 0) >= mark))
     return Labelled(source, judged, rows, len(values) - len(rows))

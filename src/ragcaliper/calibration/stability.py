@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ragcaliper.blocking import blocking
-from ragcaliper.calibration.alignment import rate
 from ragcaliper.calibration.bench import Bench, some_of
-from ragcaliper.calibration.checks import FEWEST, Check, both, opened
-from ragcaliper.review.scores import Source, run_from, within
+from ragcaliper.calibration.checks import FEWEST, Check, opened
+from ragcaliper.review.sources import Source, run_from, within
 from ragcaliper.stats.intervals import Floats
 
 MOST_NOISE, MOST_REPEATS = 0.05, 20
@@ -31,30 +30,21 @@ async def acheck_stability(
     within("--repeats", repeats, 2, MOST_REPEATS)
     with opened(settings) as (store, loaded):
         run = run_from(source, store, loaded)
-        check, samples = (
-            Check(kind="stability", source=run.info.title, metric=metric),
-            some_of(run.samples, size),
-        )
-        bench = Bench(check, loaded, progress)
+        check = Check(kind="stability", source=run.info.title, metric=metric)
+        bench, samples = Bench(check, loaded, progress), some_of(run.samples, size)
         scores = await bench.repeatedly(samples, repeats)
         usable = np.flatnonzero((~np.isnan(scores)).sum(axis=1) > 1)
-        scores, count = scores[usable], len(usable)
+        scores = scores[usable]
         flips = _mean_gap(bench.passes(scores))
-        noise = max(
-            check.add(name, rate(gaps), count).value or 0
-            for name, gaps in (("flips", flips), ("score_noise", _mean_gap(scores)))
-        )
+        figures = check.add_rate("flips", flips), check.add_rate("score_noise", _mean_gap(scores))
         complete = scores[~np.isnan(scores).any(axis=1)]
         check.add("range_of_means", np.ptp(complete.mean(axis=0)) if len(complete) else None, len(complete))
-        check.cases = [
-            {"id": samples[usable[at]].id, "flips": flips[at]} for at in np.argsort(-flips) if flips[at]
-        ]
-        if count >= FEWEST and noise > MOST_NOISE:
-            check.warnings.append(
-                both(
-                    f"The judge is unstable: two judgments differ by {noise:.1%}. Try a jury.",
-                    f"评审不稳定：两次评判相差 {noise:.1%}。可尝试多模型投票。",
-                )
+        unsteady = (at for at in np.argsort(-flips) if flips[at])
+        check.cases = [{"id": samples[usable[at]].id, "flips": flips[at]} for at in unsteady]
+        if len(usable) >= FEWEST and (noise := max(each.value or 0 for each in figures)) > MOST_NOISE:
+            check.warn(
+                f"The judge is unstable: two judgments differ by {noise:.1%}. Try a jury.",
+                f"评审不稳定：两次评判相差 {noise:.1%}。可尝试多模型投票。",
             )
         return check.keep(store)
 

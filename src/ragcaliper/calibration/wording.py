@@ -4,10 +4,9 @@ from typing import get_args
 
 from ragcaliper.calibration.checks import Check, Figure, Kind
 from ragcaliper.language import tr
-from ragcaliper.report.terminal import TONES, grid, plain, print_blocks
-from ragcaliper.report.wording import Reading, interval, number
+from ragcaliper.report.terminal import grid, plain, print_blocks, toned
+from ragcaliper.report.wording import Reading, Rows, headers, interval, moment, number
 from ragcaliper.review.rubric import said
-from ragcaliper.review.screen import Rows
 
 _MOST_CASES = 15
 _COUNTS = ("labels_worth", "more_labels")
@@ -87,36 +86,23 @@ def command_for(kind: Kind) -> str:
     return f"ragcaliper judge {_COMMANDS.get(kind, kind)}"
 
 
-def shown(figure: Figure) -> str:
+def _shown(figure: Figure) -> str:
     return number(figure.value, 0 if figure.name in _COUNTS else 3)
 
 
 def figure_rows(check: Check) -> Rows:
     level = 99 if check.kind in ("drift", "takeover", "bias") else 95
-    rows: Rows = [
-        ["", "", tr("Value", "数值"), tr(f"{level}% interval", f"{level}% 区间"), tr("Samples", "样本数")]
-    ]
+    rows: Rows = [headers(f"||Value|{level}% interval|Samples", f"||数值|{level}% 区间|样本数")]
     for each in check.figures:
-        rows.append(
-            [
-                title_of(each.name),
-                title_of(each.group or ""),
-                shown(each),
-                interval(each.low, each.high),
-                f"{each.samples:,}",
-            ]
-        )
+        names = title_of(each.name), title_of(each.group or "")
+        rows.append([*names, _shown(each), interval(each.low, each.high), f"{each.samples:,}"])
     return rows
 
 
 def case_rows(check: Check, most: int = _MOST_CASES) -> Rows:
     columns = list(dict.fromkeys(name for case in check.cases for name in case))[1:]
-    rows: Rows = [
-        [
-            tr(f"To look at ({len(check.cases):,})", f"值得查看的样本（{len(check.cases):,}）"),
-            *map(title_of, columns),
-        ]
-    ]
+    title = tr(f"To look at ({len(check.cases):,})", f"值得查看的样本（{len(check.cases):,}）")
+    rows: Rows = [[title, *map(title_of, columns)]]
     for case in check.cases[:most]:
         cells = (case.get(name, "") for name in columns)
         rows.append([str(case["id"]), *(title_of(c) if isinstance(c, str) else number(c, 2) for c in cells)])
@@ -124,27 +110,24 @@ def case_rows(check: Check, most: int = _MOST_CASES) -> Rows:
 
 
 def health_rows(checks: dict[Kind, Check]) -> Rows:
-    rows: Rows = [[*tr("Check|Status|Finding|Last run", "检查|状态|结果|上次运行").split("|")]]
+    rows: Rows = [headers("Check|Status|Finding|Last run", "检查|状态|结果|上次运行")]
     for kind in get_args(Kind):
         if check := checks.get(kind):
-            headline = (
-                f"{title_of(check.figures[0].name)} {shown(check.figures[0])}"
-                if check.status == "ok"
-                else check.summary
-            )
-            rows.append(
-                [title_of(kind), status_of(check), headline, f"{check.at.astimezone():%Y-%m-%d %H:%M}"]
-            )
+            rows.append([title_of(kind), status_of(check), _finding(check), moment(check.at)])
         elif kind != "takeover":
             rows.append([title_of(kind), status_of(None), command_for(kind), "–"])
     return rows
 
 
+def _finding(check: Check) -> str:
+    if check.status != "ok":
+        return check.summary
+    return f"{title_of(check.figures[0].name)} {_shown(check.figures[0])}"
+
+
 def print_check(check: Check) -> None:
     heading = plain(f"{title_of(check.kind)} · {check.metric} · {check.source}", "bold")
-    tables = [grid(figure_rows(check), 2)] * bool(check.figures) + [grid(case_rows(check))] * bool(
-        check.cases
-    )
-    ending = plain("".join(f"{said(each)}\n" for each in check.notes), "dim")
+    tables = [grid(rows, left) for rows, left in ((figure_rows(check), 2), (case_rows(check), 1)) if rows[1:]]
+    notes = plain("".join(f"{said(each)}\n" for each in check.notes), "dim")
     verdict = "" if check.kind in _COMMANDS and check.status == "ok" else check.summary
-    print_blocks([heading, *tables, plain("").join([ending, plain(verdict, TONES[status_of(check).tone])])])
+    print_blocks([heading, *tables, plain("").join([notes, toned((verdict, status_of(check).tone))])])

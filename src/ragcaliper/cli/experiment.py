@@ -8,16 +8,15 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import ragcaliper
-from ragcaliper.cli.options import FAILED_CHECK, pairs
+from ragcaliper.cli.options import FAILED_CHECK, Json, pairs
 from ragcaliper.errors import InputError
 from ragcaliper.experiments.events import Unit
 from ragcaliper.language import tr
-from ragcaliper.report.terminal import note, print_json
+from ragcaliper.report.terminal import grid, note, print_blocks, print_json
 from ragcaliper.samples.cells import number
 
 app, canary = App(name="experiment"), App(name="canary")
 
-Json = Annotated[bool, Parameter(help="Print one JSON object.")]
 Lower = Annotated[tuple[str, ...], Parameter(help="A metric for which lower is better. May be repeated.")]
 At = Annotated[datetime | None, Parameter(help="Act as if it were this time, in UTC, to replay past events.")]
 
@@ -66,7 +65,7 @@ def plan(
     """
     past = {"baseline": baseline, "deviation": deviation, "run": run, "events": events, "metric": metric}
     design: dict[str, Any] = {"traffic": traffic, "share": share, "tests": tests, "final": final, **past}
-    _deliver(ragcaliper.plan_experiment(effect, **design), "plan", json)
+    _deliver(ragcaliper.plan_experiment(effect, **design), json)
 
 
 @app.command
@@ -107,7 +106,7 @@ def analyze(
     )
     for words in (*found.warnings, *(found.doubts if json else ())):
         note(words, "yellow")
-    _deliver(found, "analysis", json)
+    _deliver(found, json)
 
 
 @app.command
@@ -121,12 +120,8 @@ def start(name: str, /, *, share: float = 0.5, unit: Unit = "user", variants: st
         variants: Names with commas between them. By default, treatment.
     """
     ragcaliper.start_experiment(name, share=share, unit=unit, variants=variants)
-    note(
-        tr(
-            f"Started. Ask GET /v1/assignment?experiment={name}&id=…",
-            f"已开始。分组接口：GET /v1/assignment?experiment={name}&id=…",
-        )
-    )
+    address = f"GET /v1/assignment?experiment={name}&id=…"
+    note(tr(f"Started. Ask {address}", f"已开始。分组接口：{address}"))
 
 
 @app.command
@@ -140,7 +135,6 @@ def stop(name: str, /) -> None:
 def list_all(*, json: Json = False) -> None:
     """List the experiments and rollouts."""
     from ragcaliper.experiments.wording import list_rows
-    from ragcaliper.report.terminal import grid, print_blocks
 
     found = ragcaliper.list_experiments()
     if json:
@@ -168,7 +162,7 @@ def start_rollout(
         metrics: Those to guard, with commas between them. By default those of quality or, with none, all.
     """
     found = ragcaliper.start_canary(name, unit=unit, metrics=metrics, lower=",".join(lower), at=at)
-    _deliver(found, "status", json)
+    _deliver(found, json)
 
 
 @canary.command
@@ -193,7 +187,7 @@ def status(name: str, /, *, json: Json = False) -> int:
 @canary.command
 def rollback(name: str, /, *, json: Json = False) -> None:
     """Give everyone the control now."""
-    _deliver(ragcaliper.roll_back_canary(name), "status", json)
+    _deliver(ragcaliper.roll_back_canary(name), json)
 
 
 def kpi(
@@ -219,19 +213,18 @@ def kpi(
     found = ragcaliper.kpi(events, days=days, **named | file.options)
     for words in found.warnings:
         note(words, "yellow")
-    _deliver(found, "kpi", json)
+    _deliver(found, json)
 
 
 def _report(found: Any, json: bool) -> int:
-    _deliver(found, "status", json)
+    _deliver(found, json)
     return FAILED_CHECK if found.rollout.state == "rolled_back" else 0
 
 
-def _deliver(found: Any, kind: str, json: bool) -> None:
+def _deliver(found: Any, json: bool) -> None:
     if json:
         print_json(found.to_dict())
     else:
-        from ragcaliper.experiments import screen
-        from ragcaliper.report.terminal import print_blocks
+        from ragcaliper.experiments.screen import blocks
 
-        print_blocks(getattr(screen, f"{kind}_blocks")(found))
+        print_blocks(blocks(found))

@@ -1,31 +1,26 @@
 """`ragcaliper judge`."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from ragcaliper.calibration import alignment as aligning
-from ragcaliper.calibration import drift as drifting
+import ragcaliper
 from ragcaliper.calibration.checks import Check, judge_health
 from ragcaliper.calibration.wording import health_rows, print_check
-from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, Judging
-from ragcaliper.cli.review import source_of
+from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, Json, Judging
 from ragcaliper.report.terminal import grid, print_blocks, print_json
-from ragcaliper.settings import split_names
 
 app = App(name="judge")
 
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Stored:
-    metric: str | None = None
-    "By default, the one that the labels' rubric names."
-    labels: str | None = None
-    "A column of the run, or a file of ids and labels, in place of the run's queues."
-    json: bool = False
-    "Print one JSON object."
+Samples = Annotated[str, Parameter(help="A run, a file of samples, or `traffic`.")]
+Labelled = Annotated[str, Parameter(help="A run or a queue.")]
+Metric = Annotated[str | None, Parameter(help="By default, the one that the labels' rubric names.")]
+Labels = Annotated[
+    str | None,
+    Parameter(help="A column of the run, or a file of ids and labels, in place of the run's queues."),
+]
 
 
 @Parameter(name="*")
@@ -35,21 +30,18 @@ class Afresh:
     "The metric to check."
     size: int = 100
     "How many samples to judge."
-    json: bool = False
-    "Print one JSON object."
+    json: Json = False
+    judging: Judging = field(default_factory=Judging)
 
-    def options(self, judging: Judging) -> dict[str, Any]:
-        return {"metric": self.metric, "size": self.size, **judging.settings()}
+    def run(self, check: Callable[..., Check], source: str, **more: Any) -> int:
+        found = check(source, metric=self.metric, size=self.size, **more, **self.judging.settings())
+        return _deliver(found, self.json)
 
 
 @app.default
 @app.command
-def health(*, json: bool = False) -> int:
-    """Show the newest result of every check. It exits 1 if one of them warns.
-
-    Args:
-        json: Print one JSON object.
-    """
+def health(*, json: Json = False) -> int:
+    """Show the newest result of every check. It exits 1 if one of them warns."""
     checks = judge_health()
     if json:
         print_json({"checks": {kind: check.to_dict() for kind, check in checks.items()}})
@@ -59,20 +51,33 @@ def health(*, json: bool = False) -> int:
 
 
 @app.command
-def alignment(source: str = "latest", /, *, by: tuple[str, ...] = (), how: Stored = Stored()) -> int:
+def alignment(
+    source: Labelled = "latest",
+    /,
+    *,
+    by: tuple[str, ...] = (),
+    metric: Metric = None,
+    labels: Labels = None,
+    json: Json = False,
+) -> int:
     """Does the judge agree with people's labels?
 
     Args:
-        source: A run or a queue.
         by: Slice by this tag, as well as by language. May be repeated.
     """
-    tags = [tag for given in by for tag in split_names(given)]
-    return _deliver(aligning.check_alignment(source, metric=how.metric, labels=how.labels, by=tags), how.json)
+    return _deliver(ragcaliper.check_alignment(source, metric=metric, labels=labels, by=",".join(by)), json)
 
 
 @app.command
 def correct(
-    source: str = "latest", /, *, random: bool = False, margin: float = 0.05, how: Stored = Stored()
+    source: str = "latest",
+    /,
+    *,
+    random: bool = False,
+    margin: float = 0.05,
+    metric: Metric = None,
+    labels: Labels = None,
+    json: Json = False,
 ) -> int:
     """What would people have said of the whole run?
 
@@ -81,40 +86,32 @@ def correct(
         random: The --labels were drawn at random from the run.
         margin: Count the further labels needed for an interval of ± this.
     """
-    from ragcaliper.calibration.corrected import corrected_score
-
-    return _deliver(
-        corrected_score(source, metric=how.metric, labels=how.labels, random=random, margin=margin), how.json
-    )
+    found = ragcaliper.corrected_score(source, metric=metric, labels=labels, random=random, margin=margin)
+    return _deliver(found, json)
 
 
 @app.command
 def calibrate(
-    source: str = "latest",
+    source: Labelled = "latest",
     /,
     *,
-    labels: str | None = None,
+    labels: Labels = None,
     accuracy: float = 0.9,
     apply: bool = False,
-    json: bool = False,
+    json: Json = False,
 ) -> int:
     """Fit the local judge's threshold and the cascade's band to people's labels.
 
     Args:
-        source: A run or a queue.
-        labels: A column of the run, or a file of ids and labels, in place of the run's queues.
         accuracy: How accurate the local judge must be on what the cascade leaves to it.
         apply: Write the result to ragcaliper.toml.
-        json: Print one JSON object.
     """
-    from ragcaliper.calibration import fitting
-
-    return _deliver(fitting.calibrate(source, labels=labels, accuracy=accuracy, apply=apply), json)
+    return _deliver(ragcaliper.calibrate(source, labels=labels, accuracy=accuracy, apply=apply), json)
 
 
 @app.command
 def satisfaction(
-    source: str = "latest", /, *, metric: str | None = None, column: str | None = None, json: bool = False
+    source: str = "latest", /, *, metric: str | None = None, column: str | None = None, json: Json = False
 ) -> int:
     """Do scores go with users' satisfaction?
 
@@ -122,102 +119,56 @@ def satisfaction(
         source: A run, or `traffic` for the last week's traces.
         metric: By default, groundedness.
         column: The column of ratings or thumbs, if its name is not a usual one.
-        json: Print one JSON object.
     """
-    return _deliver(aligning.check_satisfaction(source_of(source), metric=metric, column=column), json)
+    return _deliver(ragcaliper.check_satisfaction(source, metric=metric, column=column), json)
 
 
 @app.command
-def validity(
-    source: str = "latest",
-    /,
-    *,
-    labels: str | None = None,
-    how: Afresh = Afresh(),
-    judging: Judging = Judging(),
-) -> int:
+def validity(source: Samples = "latest", /, *, labels: str | None = None, how: Afresh = Afresh()) -> int:
     """Is the judge too strict, too lenient or unclear on known answers?
 
     Args:
-        source: A run, a file of samples, or `traffic`.
         labels: A column or a file that says good, bad or borderline. Without any, bad answers are made up.
     """
-    from ragcaliper.calibration.validity import check_validity
-
-    return _deliver(check_validity(source_of(source), labels=labels, **how.options(judging)), how.json)
+    return how.run(ragcaliper.check_validity, source, labels=labels)
 
 
 @app.command
-def stability(
-    source: str = "latest", /, *, repeats: int = 5, how: Afresh = Afresh(), judging: Judging = Judging()
-) -> int:
+def stability(source: Samples = "latest", /, *, repeats: int = 5, how: Afresh = Afresh()) -> int:
     """Does the judge say the same when asked again?
 
     Args:
-        source: A run, a file of samples, or `traffic`.
         repeats: How many times to judge each sample.
     """
-    from ragcaliper.calibration.stability import check_stability
-
-    return _deliver(check_stability(source_of(source), repeats=repeats, **how.options(judging)), how.json)
+    return how.run(ragcaliper.check_stability, source, repeats=repeats)
 
 
 @app.command
-def bias(
-    source: str = "latest",
-    /,
-    *,
-    labels: str | None = None,
-    how: Afresh = Afresh(),
-    judging: Judging = Judging(),
-) -> int:
-    """Is the judge swayed by position, length, language or its own model?
-
-    Args:
-        source: A run, a file of samples, or `traffic`.
-        labels: A column of the run, or a file of ids and labels, in place of the run's queues.
-    """
-    from ragcaliper.calibration.bias import check_bias
-
-    return _deliver(check_bias(source_of(source), labels=labels, **how.options(judging)), how.json)
+def bias(source: Samples = "latest", /, *, labels: Labels = None, how: Afresh = Afresh()) -> int:
+    """Is the judge swayed by position, length, language or its own model?"""
+    return how.run(ragcaliper.check_bias, source, labels=labels)
 
 
 @app.command
-def lock(
-    source: str = "latest",
-    /,
-    *,
-    name: str = "anchors",
-    how: Afresh = Afresh(size=40),
-    judging: Judging = Judging(),
-) -> int:
+def lock(source: Samples = "latest", /, *, name: str = "anchors", how: Afresh = Afresh(size=40)) -> int:
     """Lock 20 to 50 samples as the anchor set that drift is measured on.
 
     Args:
-        source: A run, a file of samples, or `traffic`.
         name: A name that no earlier set has.
     """
-    return _deliver(drifting.lock_anchors(source_of(source), name=name, **how.options(judging)), how.json)
+    return how.run(ragcaliper.lock_anchors, source, name=name)
 
 
 @app.command
-def drift(*, json: bool = False, judging: Judging = Judging()) -> int:
-    """Does the judge still score the anchor set as it did? It exits 1 if not.
-
-    Args:
-        json: Print one JSON object.
-    """
-    return _deliver(drifting.check_drift(**judging.settings()), json)
+def drift(*, json: Json = False, judging: Judging = Judging()) -> int:
+    """Does the judge still score the anchor set as it did? It exits 1 if not."""
+    return _deliver(ragcaliper.check_drift(**judging.settings()), json)
 
 
 @app.command
-def takeover(*, json: bool = False, judging: Judging = Judging()) -> int:
-    """Can another judge take over? It must score the anchor set as the old one did.
-
-    Args:
-        json: Print one JSON object.
-    """
-    return _deliver(drifting.check_drift(candidate=True, **judging.settings()), json)
+def takeover(*, json: Json = False, judging: Judging = Judging()) -> int:
+    """Can another judge take over? It must score the anchor set as the old one did."""
+    return _deliver(ragcaliper.check_drift(candidate=True, **judging.settings()), json)
 
 
 def _deliver(check: Check, json: bool) -> int:

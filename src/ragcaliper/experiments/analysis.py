@@ -9,12 +9,12 @@ import numpy as np
 
 from ragcaliper.errors import InputError
 from ragcaliper.experiments import checks
-from ragcaliper.experiments.events import DERIVED, Codes, Events, Unit, arms_of, group_of
+from ragcaliper.experiments.events import DERIVED, Codes, Events, Unit, arms_of
 from ragcaliper.experiments.reading import IDS, LABELS
 from ragcaliper.experiments.sequential import ALPHA, Arm, Contrast, holm
 from ragcaliper.language import tr
 from ragcaliper.samples.table import name_key, noted
-from ragcaliper.settings.experiments import ExperimentSettings, Group
+from ragcaliper.settings.experiments import Group
 
 _CONTROLS = ("control", "a", "对照组", "对照", "a组", "baseline", "0")
 _SOUNDS_BAD = re.compile("handoff|escalat|latency|cost|error|fail|refus|halluc|churn|转人工|延迟|耗时|拒答")
@@ -90,7 +90,7 @@ class Analysis:
         return first | {"qualified": bool(self.doubts)} | rest | {"others": others}
 
 
-def analyse(events: Events, design: Design, settings: ExperimentSettings) -> Analysis:
+def analyse(events: Events, design: Design) -> Analysis:
     _require(events, "variant")
     unit, labels = design.unit or checks.assigned_unit(events), events.labels["variant"]
     _require(events, unit)
@@ -98,7 +98,7 @@ def analyse(events: Events, design: Design, settings: ExperimentSettings) -> Ana
     names = events.named(design.metrics, DERIVED) or list(events.metrics)
     if not names:
         raise InputError(tr(f"{events.source} has no column of numbers.", f"{events.source} 中没有数字列。"))
-    warnings = [*events.warnings, *_direction_hints(events, names, settings)]
+    warnings = [*events.warnings, *_direction_hints(events, names)]
     events = replace(events, metrics={name: events.metrics[name] for name in names if name in events.metrics})
     for key in ("variant", unit):
         if (blank := events.keys[key] < 0).any():
@@ -111,7 +111,7 @@ def analyse(events: Events, design: Design, settings: ExperimentSettings) -> Ana
     stray = max(counts[arm] for arm in others) / 2  # a mistyped arm must not become the first variant
     order = [control, *sorted(others, key=lambda arm: (counts[arm] < stray, labels[arm]))]
     sizes = {labels[arm]: int(counts[arm]) for arm in order}
-    effects = _effects(events, _contrasts(events, unit, arms, order, names, settings), design.final, settings)
+    effects = _effects(events, _contrasts(events, unit, arms, order, names), design.final)
     return Analysis(
         control=labels[control],
         unit=unit,
@@ -122,7 +122,7 @@ def analyse(events: Events, design: Design, settings: ExperimentSettings) -> Ana
         checks={
             "unequal_arms": checks.unequal_arms(sizes, split),
             "both_arms": checks.both_arms(events, unit),
-            "novelty": checks.novelty(events, unit, arms, control, settings),
+            "novelty": checks.novelty(events, unit, arms, control),
             "changed_midway": checks.changed_midway(events),
         },
         warnings=warnings,
@@ -130,44 +130,40 @@ def analyse(events: Events, design: Design, settings: ExperimentSettings) -> Ana
 
 
 def _contrasts(
-    events: Events, unit: Unit, arms: Codes, order: list[int], names: list[str], settings: ExperimentSettings
+    events: Events, unit: Unit, arms: Codes, order: list[int], names: list[str]
 ) -> dict[tuple[int, str], Contrast]:
     found: dict[tuple[int, str], Contrast] = {}
     for name in names:
-        values = events.per_unit(name, events.keys[unit], settings)
+        values = events.per_unit(name, events.keys[unit])
         base, *others = (Arm.of(values[(arms == arm) & ~np.isnan(values)]) for arm in order)
         found |= {(arm, name): Contrast(base, new) for arm, new in zip(order[1:], others, strict=True)}
     return found
 
 
 def _effects(
-    events: Events, contrasts: dict[tuple[int, str], Contrast], final: bool, settings: ExperimentSettings
+    events: Events, contrasts: dict[tuple[int, str], Contrast], final: bool
 ) -> dict[tuple[int, str], Effect]:
     tested = [key for key, contrast in contrasts.items() if contrast.error]
     ps = dict(zip(tested, holm([contrasts[key].p(final=final) for key in tested]), strict=True))
     # At the level where Holm's procedure stops, an interval excludes 0 exactly if there is a verdict.
     alpha = ALPHA / max(sum(p > ALPHA for p in ps.values()), 1)
     effects = {}
-    for key, contrast in contrasts.items():
-        sign, base, new, difference = (
-            events.sign(key[1], settings),
-            contrast.base,
-            contrast.new,
-            contrast.difference,
-        )
-        effects[key] = Effect(
+    for (arm, name), contrast in contrasts.items():
+        base, new, difference = contrast.base, contrast.new, contrast.difference
+        effect = Effect(
             difference=difference if base.units and new.units else None,
             base=base.mean if base.units else None,
             new=new.mean if new.units else None,
             units=(int(base.units), int(new.units)),
-            higher_is_better=sign > 0,
-            group=group_of(key[1], settings),
+            higher_is_better=events.sign(name) > 0,
+            group=events.group(name),
         )
-        if key in ps:
+        if (p := ps.get((arm, name))) is not None:
             margin = contrast.margin(alpha, final=final)
-            effects[key] = replace(effects[key], low=difference - margin, high=difference + margin, p=ps[key])
-        if ps.get(key, 1) <= ALPHA:
-            effects[key] = replace(effects[key], verdict="better" if sign * difference > 0 else "worse")
+            effect = replace(effect, low=difference - margin, high=difference + margin, p=p)
+            if p <= ALPHA:
+                effect = replace(effect, verdict="better" if events.sign(name) * difference > 0 else "worse")
+        effects[arm, name] = effect
     return effects
 
 
@@ -207,12 +203,12 @@ def _split(labels: list[str], given: Mapping[str, float]) -> dict[str, float]:
     return split
 
 
-def _direction_hints(events: Events, names: list[str], settings: ExperimentSettings) -> list[str]:
+def _direction_hints(events: Events, names: list[str]) -> list[str]:
     return [
         tr(
             f"Higher {name} counts as better. If it is not, give --lower {name}.",
             f"{name} 按越高越好处理；若越低越好，请加上 --lower {name}。",
         )
         for name in names
-        if _SOUNDS_BAD.search(name_key(name)) and events.sign(name, settings) > 0
+        if _SOUNDS_BAD.search(name_key(name)) and events.sign(name) > 0
     ]

@@ -9,12 +9,11 @@ from typing import Any
 
 from ragcaliper.errors import InputError
 from ragcaliper.experiments import wording
-from ragcaliper.experiments.events import Events, Unit
+from ragcaliper.experiments.events import Events, Names, Unit
 from ragcaliper.experiments.reading import read_events
 from ragcaliper.experiments.registry import Decision, Experiment, Registry, moment
-from ragcaliper.experiments.running import Names, declared
 from ragcaliper.experiments.stages import decide
-from ragcaliper.experiments.traffic import traffic_events
+from ragcaliper.experiments.traffic import traffic_of
 from ragcaliper.language import tr
 from ragcaliper.monitor.channels import DeliveryError, send
 from ragcaliper.monitor.delivery import deliver
@@ -41,7 +40,8 @@ class Canary:
     """One rollout in an open store."""
 
     def __init__(self, name: str, store: Store, settings: Settings) -> None:
-        self._name, self._store, self._settings, self._registry = name, store, settings, Registry(store)
+        self._name, self._store, self._settings = name, store, settings
+        self._registry, self._alert = Registry(store), f"canary/{name}"
 
     def status(self, limit: int | None = None) -> Status:
         return Status(self._registry.get(self._name, rollout=True), self._registry.log(self._name, limit))
@@ -49,26 +49,17 @@ class Canary:
     def start(self, unit: Unit, now: datetime, metrics: Names = (), lower: Names = ()) -> Status:
         rules = self._settings.experiments.canary
         rules = rules.model_copy(update={"metrics": tuple(split_names(metrics)) or rules.metrics})
-        given: dict[str, Any] = {
-            "unit": unit,
-            "canary": rules,
-            "lower": split_names(lower),
-            "announced": False,
-        }
-        new = Experiment(name=self._name, share=rules.stages[0].share, since=now, **given)
-        self._registry.start(new)
-        Alerts(self._store).close(f"canary/{self._name}")
+        new = Experiment(name=self._name, unit=unit, share=rules.stages[0].share, since=now, canary=rules)
+        self._registry.start(new.model_copy(update={"lower": tuple(split_names(lower)), "announced": False}))
+        Alerts(self._store).close(self._alert)
         return self.announce()
 
     def check(self, events: Events | None, now: datetime) -> Status:
         """Without `events`, on the traffic. It moves at most one stage."""
         rollout = self.status(1).rollout
-        if rollout.state == "running":
-            settings = declared(self._settings.experiments, rollout.lower).model_copy(
-                update={"canary": rollout.canary}
-            )
-            seen = events or traffic_events(self._store, self._name, rollout.since)
-            decision = decide(rollout, seen, now, settings)
+        if rollout.canary and rollout.state == "running":
+            seen = (events or traffic_of(self._store, rollout)).declared(self._settings.experiments)
+            decision = decide(rollout, rollout.canary, seen, now)
             decision.file = events.source if events else None
             self._carry_out(rollout, decision)
         return self.announce()
@@ -87,29 +78,22 @@ class Canary:
         }
         self._registry.change(rollout, decision, **{"announced": False} | changes[decision.action])
         if decision.reason == "fell":
-            Alerts(self._store).open(
-                f"canary/{self._name}", "canary", lambda: wording.news(rollout, decision)
-            )
+            Alerts(self._store).open(self._alert, "canary", lambda: wording.news(rollout, decision))
 
     def announce(self) -> Status:
         """Tell the webhook of the present share, if it has yet to hear. A failure waits for the next call."""
         status, webhook = self.status(1), self._settings.experiments.webhook
-        if webhook and not status.rollout.announced:
-            facts = {key: value for key, value in status.to_dict().items() if key != "log"}
-            try:
-                send(
-                    webhook,
-                    wording.news(status.rollout, status.log[0]),
-                    facts | {"project": self._store.project},
-                )
-            except DeliveryError as error:
-                _log.warning(
-                    tr("The webhook failed, and will be tried again: %s", "Webhook 发送失败，稍后重试：%s"),
-                    error,
-                )
-            else:
-                return Status(self._registry.change(status.rollout, None, announced=True), status.log)
-        return status
+        if not webhook or status.rollout.announced:
+            return status
+        facts = status.to_dict() | {"project": self._store.project}
+        del facts["log"]
+        try:
+            send(webhook, wording.news(status.rollout, status.log[0]), facts)
+        except DeliveryError as error:
+            words = tr("The webhook failed, and will be tried again: %s", "Webhook 发送失败，稍后重试：%s")
+            _log.warning(words, error)
+            return status
+        return Status(self._registry.change(status.rollout, None, announced=True), status.log)
 
 
 def start_canary(

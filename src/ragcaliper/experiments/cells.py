@@ -6,14 +6,12 @@ import polars as pl
 
 from ragcaliper.experiments.events import DAY
 from ragcaliper.language import tr
-from ragcaliper.samples.cells import number
+from ragcaliper.review.columns import rating
 from ragcaliper.samples.table import TEXTS, Table, name_key, text_column
 
 EARLIEST = 1e8
 """A smaller time counts from the start of the experiment, not from 1970."""
 
-_WORDS = dict.fromkeys(("true", "yes", "y", "up", "like", "是", "赞", "满意"), 1.0)
-_WORDS |= dict.fromkeys(("false", "no", "n", "down", "dislike", "否", "踩", "不满意"), 0.0)
 _LARGEST = 1e100
 _STEPS = dict.fromkeys(("day", "date", "天", "日"), DAY) | {"week": 7 * DAY, "周": 7 * DAY, "hour": 3600}
 _SERIAL_OF_1970 = 25_569  # a spreadsheet counts days from 1900
@@ -62,7 +60,7 @@ def numbers(table: Table, name: str) -> pl.Series:
 
 
 def _number(cell: str) -> float | None:
-    value = _WORDS[word] if (word := cell.strip().casefold()) in _WORDS else number(cell)
+    value = rating(cell)
     if value and abs(value) > _LARGEST:
         raise ValueError(tr("this number is too large.", "数值过大。"))
     return value

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from ragcaliper.experiments.events import DAY, MIXED, NO_ARM, Codes, Events, Unit, arms_of
 from ragcaliper.experiments.sequential import ALPHA, p_value
 from ragcaliper.language import tr
-from ragcaliper.settings.experiments import ExperimentSettings
 from ragcaliper.stats.intervals import Floats
 
 _NOVELTY_ALPHA = 0.01  # it is looked at on each day of the second week, and then no longer changes
@@ -91,13 +90,12 @@ def both_arms(events: Events, unit: Unit) -> Check:
     return Check("failed", " ".join(said)) if said else Check("passed")
 
 
-def novelty(events: Events, unit: Unit, arms: Codes, control: int, settings: ExperimentSettings) -> Check:
+def novelty(events: Events, unit: Unit, arms: Codes, control: int) -> Check:
     """Whether an effect differs between the first two weeks. A unit may count in both."""
-    effects = list(_weekly_effects(events, unit, arms, control, settings))
+    effects = list(_weekly_effects(events, unit, arms, control))
     if not effects:
-        return Check(
-            "unchecked", tr("It needs times that reach into a second week.", "需要跨入第二周的时间数据。")
-        )
+        words = tr("It needs times that reach into a second week.", "需要跨入第二周的时间数据。")
+        return Check("unchecked", words)
     z, metric, first, second = max(effects)
     if p_value(z, 1, final=True) > _NOVELTY_ALPHA / len(effects):
         return Check("passed")
@@ -110,7 +108,7 @@ def novelty(events: Events, unit: Unit, arms: Codes, control: int, settings: Exp
 
 
 def _weekly_effects(
-    events: Events, unit: Unit, arms: Codes, control: int, settings: ExperimentSettings
+    events: Events, unit: Unit, arms: Codes, control: int
 ) -> Iterator[tuple[float, str, float, float]]:
     if events.time is None:
         return
@@ -118,11 +116,11 @@ def _weekly_effects(
     if end < start + 7 * DAY:
         return
     means: dict[str, list[Floats]] = {name: [] for name in events.metrics}
+    events = replace(events, totals=())  # the sums of an unfinished week would look like a fading effect
     for since in (start, start + 7 * DAY):
         week = events.where((events.time >= since) & (events.time < since + 7 * DAY))
         for name, weeks in means.items():
-            # Means even of totals: a week that is not over would otherwise look like a fading effect.
-            values = week.per_unit(name, week.keys[unit], settings.model_copy(update={"totals": ()}))
+            values = week.per_unit(name, week.keys[unit])
             weeks.append(np.append(values, np.full(len(arms) - len(values), np.nan)))
     for name, weeks in means.items():
         moves = {arm: _move(np.array(weeks)[:, arms == arm]) for arm in range(len(events.labels["variant"]))}
@@ -147,10 +145,8 @@ def changed_midway(events: Events) -> Check:
     """Each arm may have a knowledge base of its own, but all need the same judge."""
     said, titles = [], {"corpus": tr("The knowledge base", "知识库"), "judge": tr("The judge", "评审")}
     if not titles.keys() & events.keys.keys():
-        return Check(
-            "unchecked",
-            tr("It needs corpus_version or judge_version.", "需要 corpus_version 或 judge_version。"),
-        )
+        words = tr("It needs corpus_version or judge_version.", "需要 corpus_version 或 judge_version。")
+        return Check("unchecked", words)
     for field in (name for name in titles if name in events.keys):
         known = events.keys[field] >= 0
         versions, variants = events.keys[field][known], events.keys["variant"][known]

@@ -1,7 +1,7 @@
 """Events as columns of numbers, whether they came from a file or from traces."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples.table import name_key
+from ragcaliper.settings import split_names
 from ragcaliper.settings.experiments import ExperimentSettings, Group
 from ragcaliper.stats.intervals import Floats
 
 Codes = NDArray[np.int32]
+Names = str | Sequence[str]
 Unit = Literal["user", "conversation", "team"]
 
 DAY = 86_400
@@ -28,11 +30,6 @@ _GROUPS: dict[Group, str] = {
     "performance": "latency|cost|token|延迟|耗时|成本",
     "product": "retention|retain|activ|spent|duration|dwell|minutes|revenue|churn|留存|活跃|时长|收入",
 }
-
-
-def group_of(metric: str, settings: ExperimentSettings) -> Group:
-    named = (group for group, words in _GROUPS.items() if re.search(words, name_key(metric)))
-    return settings.groups.get(metric) or next(named, "behaviour")
 
 
 def among(metric: str, names: Collection[str]) -> bool:
@@ -51,7 +48,11 @@ class Events:
     time: Floats | None = None
     """In seconds."""
     lower: tuple[str, ...] = ()
-    """The metrics for which the source knows that lower is better."""
+    """The metrics for which lower is better."""
+    totals: tuple[str, ...] = ()
+    """Those that are summed over a unit's events rather than averaged."""
+    groups: Mapping[str, Group] = field(default_factory=dict)
+    """Where a metric's name does not tell its group."""
     blanks: dict[str, str] = field(default_factory=dict)
     """The place of each key's first blank."""
     warnings: tuple[str, ...] = ()
@@ -64,11 +65,25 @@ class Events:
             time=None if self.time is None else self.time[keep],
         )
 
-    def sign(self, metric: str, settings: ExperimentSettings) -> int:
-        return -1 if among(metric, (*self.lower, *settings.lower)) else 1
+    def declared(self, settings: ExperimentSettings, lower: Names = (), totals: Names = ()) -> Self:
+        """`lower` and `totals` add to the settings. They must exist: a typo would turn a verdict round."""
+        return replace(
+            self,
+            lower=(*self.lower, *settings.lower, *self.named(lower, DERIVED)),
+            totals=(*settings.totals, *self.named(totals, DERIVED)),
+            groups=settings.groups,
+        )
 
-    def named(self, wanted: Sequence[str], also: Sequence[str] = ()) -> list[str]:
+    def sign(self, metric: str) -> int:
+        return -1 if among(metric, self.lower) else 1
+
+    def group(self, metric: str) -> Group:
+        named = (group for group, words in _GROUPS.items() if re.search(words, name_key(metric)))
+        return self.groups.get(metric) or next(named, "behaviour")
+
+    def named(self, wanted: Names, also: Sequence[str] = ()) -> list[str]:
         """The wanted metrics as they are spelt here."""
+        wanted = split_names(wanted)
         known = {name_key(name): name for name in (*also, *self.metrics)}
         if unknown := [name for name in wanted if name_key(name) not in known]:
             listed = ", ".join(self.metrics) or "–"
@@ -80,7 +95,7 @@ class Events:
             )
         return list(dict.fromkeys(known[name_key(name)] for name in wanted))
 
-    def per_unit(self, metric: str, units: Codes, settings: ExperimentSettings) -> Floats:
+    def per_unit(self, metric: str, units: Codes) -> Floats:
         """One value for each code in `units`, or NaN where it has none."""
         size = int(units.max(initial=-1)) + 1
         if metric not in self.metrics:
@@ -89,7 +104,7 @@ class Events:
         if (absent := np.isnan(values)).any():
             units, values = units[~absent], values[~absent]
         sums = np.bincount(units, values, size).astype(float, copy=False)
-        if among(metric, settings.totals):
+        if among(metric, self.totals):
             return sums
         with np.errstate(invalid="ignore"):
             return np.asarray(sums / np.bincount(units, minlength=size))

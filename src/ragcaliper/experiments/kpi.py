@@ -9,15 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from ragcaliper.errors import InputError
-from ragcaliper.experiments.events import Codes, Events, group_of
+from ragcaliper.experiments.events import Codes, Events, Names
 from ragcaliper.experiments.reading import read_events
 from ragcaliper.experiments.registry import moment
-from ragcaliper.experiments.running import Names, declared
 from ragcaliper.experiments.sequential import ALPHA, Arm, Contrast
 from ragcaliper.experiments.traffic import traffic_events
 from ragcaliper.language import tr
-from ragcaliper.settings import load_settings, split_names
-from ragcaliper.settings.experiments import ExperimentSettings
+from ragcaliper.settings import load_settings
 from ragcaliper.stats.intervals import Floats
 from ragcaliper.store import Store
 
@@ -105,13 +103,12 @@ def kpi(
             read = traffic_events(store, None, moment() - timedelta(days=days))
     else:
         raise InputError(tr("days must be from 0 to 10,000.", "days 应在 0 到 10,000 之间。"))
-    read.named(split_names(lower))
-    return relate(read, declared(loaded.experiments, lower), engineering, product)
+    return _relate(read.declared(loaded.experiments, lower), engineering, product)
 
 
-def relate(events: Events, settings: ExperimentSettings, engineering: Names = (), product: Names = ()) -> Kpi:
-    ours, theirs = events.named(split_names(engineering)), events.named(split_names(product))
-    usual = [name for name in events.metrics if group_of(name, settings) in ("quality", "performance")]
+def _relate(events: Events, engineering: Names, product: Names) -> Kpi:
+    ours, theirs = events.named(engineering), events.named(product)
+    usual = [name for name in events.metrics if events.group(name) in ("quality", "performance")]
     ours = ours or [name for name in usual if name not in theirs]
     theirs = theirs or [name for name in events.metrics if name not in (*ours, *usual)]
     if not (ours and theirs):
@@ -128,13 +125,12 @@ def relate(events: Events, settings: ExperimentSettings, engineering: Names = ()
     releases, names = _releases(events, len(rows))
     events = replace(events, keys={"user": users, "release": releases})
     links = {x: {y: _links(events, x, y) for y in theirs} for x in ours}
-    moves = _moves(events, [*ours, *theirs], len(names), settings)
+    moves = _moves(events, [*ours, *theirs], len(names))
 
     def is_unnoticed(x: str) -> bool:
         """No product metric rose, though one as great would have shown; or none has to do with `x`."""
-        flat = all(
-            y in moves and moves[y].gain[0] <= 0 and moves[y].gain[1] < sum(moves[x].gain) / 2 for y in theirs
-        )
+        gain = sum(moves[x].gain) / 2
+        flat = all(y in moves and moves[y].gain[0] <= 0 and moves[y].gain[1] < gain for y in theirs)
         ends = (end for y in theirs for end in (links[x][y]["traces"].low, links[x][y]["traces"].high))
         return flat or all(end is not None and abs(end) < _NEGLIGIBLE for end in ends)
 
@@ -144,10 +140,8 @@ def relate(events: Events, settings: ExperimentSettings, engineering: Names = ()
 
 def _releases(events: Events, rows: int) -> tuple[Codes, list[str]]:
     """Counted from 1 in order of first use, with 0 for none, and their names."""
-    codes, names = (
-        events.keys.get("release", np.full(rows, -1, np.int32)) + 1,
-        events.labels.get("release", []),
-    )
+    codes = events.keys.get("release", np.full(rows, -1, np.int32)) + 1
+    names = events.labels.get("release", [])
     first = np.full(len(names) + 1, np.inf)
     if events.time is not None:
         np.fmin.at(first, codes, events.time)
@@ -174,14 +168,14 @@ def _means(codes: Codes, values: Floats) -> Floats:
         return np.bincount(codes, np.nan_to_num(values)) / np.bincount(codes, ~np.isnan(values))
 
 
-def _moves(events: Events, names: list[str], releases: int, settings: ExperimentSettings) -> dict[str, Move]:
+def _moves(events: Events, names: list[str], releases: int) -> dict[str, Move]:
     codes, moves = events.keys["release"], {}
     halves = [events.where(half) for half in ((codes > 0) & (codes <= releases // 2), codes > releases // 2)]
     for name in names:
         means = (_means(half.keys["user"], half.metrics[name]) for half in halves)
         contrast = Contrast(*(Arm.of(each[~np.isnan(each)]) for each in means))
         if contrast.error:
-            margin, sign = contrast.margin(ALPHA, final=True), events.sign(name, settings)
+            margin, sign = contrast.margin(ALPHA, final=True), events.sign(name)
             low, high = contrast.difference - margin, contrast.difference + margin
             least, most = sorted(sign * end / contrast.deviation for end in (low, high))
             verdict = "better" if least > 0 else "worse" if most < 0 else "inconclusive"

@@ -145,6 +145,6 @@ def _past(run: str | None, source: object, metric: str | None, settings: dict[st
     (name,) = events.named([metric]) if metric else events.metrics
     values = events.metrics[name]
     if "user" in events.keys:
-        events = events.where(events.keys["user"] >= 0)
-        values = events.per_unit(name, events.keys["user"], load_settings(**settings).experiments)
+        events = events.where(events.keys["user"] >= 0).declared(load_settings(**settings).experiments)
+        values = events.per_unit(name, events.keys["user"])
     return values[~np.isnan(values)]

@@ -53,12 +53,9 @@ def read_events(
 ) -> Events:
     """From a path, rows or a data frame. `columns` names a field's column; "" leaves the field unread."""
     if unknown := set(columns or ()) - set(_FIELDS):
-        known = ", ".join(_FIELDS)
+        name, known = min(unknown), ", ".join(_FIELDS)
         raise InputError(
-            tr(
-                f"There is no field {min(unknown)!r}, only {known}.",
-                f"没有字段 {min(unknown)!r}，只有 {known}。",
-            )
+            tr(f"There is no field {name!r}, only {known}.", f"没有字段 {name!r}，只有 {known}。")
         )
     reader = _Reader(columns or {})
     expect = [*_KNOWN, *(columns or {}).values()]

@@ -1,6 +1,6 @@
 """Starting, analysing and stopping an experiment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,24 +8,15 @@ from typing import Any
 from ragcaliper.errors import InputError
 from ragcaliper.experiments.analysis import Analysis, Design, analyse
 from ragcaliper.experiments.assignment import TREATMENT
-from ragcaliper.experiments.events import DERIVED, Unit
+from ragcaliper.experiments.events import DERIVED, Names, Unit
 from ragcaliper.experiments.reading import read_events
 from ragcaliper.experiments.registry import Decision, Experiment, Registry, moment
-from ragcaliper.experiments.traffic import tag_of, traffic_events
+from ragcaliper.experiments.traffic import tag_of, traffic_events, traffic_of
 from ragcaliper.language import tr
 from ragcaliper.samples.tables import SUFFIXES
 from ragcaliper.settings import load_settings, split_names
 from ragcaliper.settings.experiments import ExperimentSettings
 from ragcaliper.store import Store
-
-Names = str | Sequence[str]
-
-
-def declared(settings: ExperimentSettings, lower: Names, totals: Names = ()) -> ExperimentSettings:
-    more = {"lower": lower, "totals": totals}
-    return settings.model_copy(
-        update={key: (*getattr(settings, key), *split_names(names)) for key, names in more.items()}
-    )
 
 
 def analyze_experiment(
@@ -58,26 +49,28 @@ def analyze_experiment(
         **settings: Any key of `ragcaliper.toml`.
     """
     loaded = load_settings(**settings)
-    rules = declared(loaded.experiments, lower, totals)
     design = Design(control=control, unit=unit, metrics=split_names(metrics), split=split or {}, final=final)
     if isinstance(events, str) and not _is_a_path(events):
         with Store(loaded) as store:
-            return analyse_traffic(store, events, design, rules)
-    read = read_events(events, columns, encoding)
-    read.named(
-        [*split_names(lower), *split_names(totals)], DERIVED
-    )  # a misspelling would turn a verdict round
-    return analyse(read, design, rules)
+            return analyse_traffic(store, events, design, loaded.experiments, lower, totals)
+    return analyse(read_events(events, columns, encoding).declared(loaded.experiments, lower, totals), design)
 
 
 def _is_a_path(text: str) -> bool:
     return text.lower().endswith((*SUFFIXES, ".gz")) or Path(text).name != text or Path(text[:200]).is_file()
 
 
-def analyse_traffic(store: Store, name: str, design: Design, settings: ExperimentSettings) -> Analysis:
+def analyse_traffic(
+    store: Store,
+    name: str,
+    design: Design,
+    settings: ExperimentSettings,
+    lower: Names = (),
+    totals: Names = (),
+) -> Analysis:
     """One that was never started here, as the application assigns by itself, has all its traces counted."""
     known = Registry(store).find(name)
-    events = traffic_events(store, name, *((known.since, known.until) if known else (None, None)))
+    events = traffic_of(store, known) if known else traffic_events(store, name, None)
     if len(events.labels["variant"]) < 2:
         raise InputError(
             tr(
@@ -88,7 +81,8 @@ def analyse_traffic(store: Store, name: str, design: Design, settings: Experimen
     if known:
         design = replace(design, unit=design.unit or known.unit, split=design.split or known.split)
     derived = () if design.unit == "conversation" else DERIVED
-    return analyse(events, replace(design, metrics=design.metrics or [*events.metrics, *derived]), settings)
+    design = replace(design, metrics=design.metrics or [*events.metrics, *derived])
+    return analyse(events.declared(settings, lower, totals), design)
 
 
 def start_experiment(
@@ -96,10 +90,9 @@ def start_experiment(
 ) -> Experiment:
     """Have the server assign `share` of the units to `variants`, and the rest to the control."""
     arms = tuple(split_names(variants)) or (TREATMENT,)
+    new = Experiment(name=name, share=share, unit=unit, variants=arms, since=moment())
     with Store(load_settings(**settings)) as store:
-        return Registry(store).start(
-            Experiment(name=name, share=share, unit=unit, variants=arms, since=moment())
-        )
+        return Registry(store).start(new)
 
 
 def stop_experiment(name: str, **settings: Any) -> Experiment:
@@ -109,9 +102,8 @@ def stop_experiment(name: str, **settings: Any) -> Experiment:
         found = registry.get(name)
         if found.canary or found.state != "running":
             raise InputError(tr(f"{name} is not a running experiment.", f"{name} 不是进行中的实验。"))
-        return registry.change(
-            found, Decision(at=moment(), action="stop", share=0), state="stopped", until=moment()
-        )
+        why = Decision(at=moment(), action="stop", share=0)
+        return registry.change(found, why, state="stopped", until=why.at)
 
 
 def list_experiments(**settings: Any) -> list[Experiment]:

@@ -1,5 +1,6 @@
 """Whether a rollout waits, advances or is rolled back. Only the present stage's events count."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -8,22 +9,21 @@ from ragcaliper.errors import InputError
 from ragcaliper.experiments.analysis import Design, Effect, analyse
 from ragcaliper.experiments.cells import EARLIEST
 from ragcaliper.experiments.checks import unequal_arms
-from ragcaliper.experiments.events import Events, group_of
+from ragcaliper.experiments.events import DERIVED, Events, among
 from ragcaliper.experiments.registry import Decision, Evidence, Experiment
 from ragcaliper.language import tr
-from ragcaliper.settings.experiments import CanarySettings, ExperimentSettings
+from ragcaliper.settings.experiments import CanarySettings
 
 _WIDE = 0.5
 
 
-def decide(rollout: Experiment, events: Events, now: datetime, settings: ExperimentSettings) -> Decision:
-    """`settings.canary` holds the rollout's own rules."""
-    rules, decision = settings.canary, Decision(at=now, action="hold", reason="data", share=rollout.share)
+def decide(rollout: Experiment, rules: CanarySettings, events: Events, now: datetime) -> Decision:
+    decision = Decision(at=now, action="hold", reason="data", share=rollout.share)
     if events.time is not None and (events.time > EARLIEST).any():
         events = events.where((events.time >= rollout.since.timestamp()) & (events.time <= now.timestamp()))
     waits_for_an_arm = "variant" in events.labels and len(events.labels["variant"]) < 2
     if not waits_for_an_arm:
-        _add_evidence(decision, rollout, events, settings)
+        _add_evidence(decision, rollout, rules, events)
     evidence = decision.evidence.values()
     following = [*(stage.share for stage in rules.stages), 1.0][rollout.stage + 1]
     if fallen(decision, rules):
@@ -45,11 +45,10 @@ def fallen(decision: Decision, rules: CanarySettings) -> list[str]:
     return [name for name, each in decision.evidence.items() if (each.high or 0) < -rules.max_fall]
 
 
-def _add_evidence(
-    decision: Decision, rollout: Experiment, events: Events, settings: ExperimentSettings
-) -> None:
-    quality = [name for name in events.metrics if group_of(name, settings) == "quality"]
-    found = analyse(events, Design(unit=rollout.unit, metrics=settings.canary.metrics or quality), settings)
+def _add_evidence(decision: Decision, rollout: Experiment, rules: CanarySettings, events: Events) -> None:
+    events = replace(events, lower=(*events.lower, *rollout.lower))
+    quality = [name for name in events.metrics if events.group(name) == "quality"]
+    found = analyse(events, Design(unit=rollout.unit, metrics=rules.metrics or quality))
     if len(found.arms) > 2:
         arms = ", ".join(found.arms)
         raise InputError(
@@ -59,7 +58,12 @@ def _add_evidence(
     checks = found.checks | {"unequal_arms": unequal_arms(found.arms, split)}
     decision.evidence = {name: _relative(effect, events, name) for name, effect in found.metrics.items()}
     decision.failed_checks = [name for name, check in checks.items() if check.status == "failed"]
-    decision.warnings = found.warnings
+    # No error, since the metric may have yet to appear, and the others must still be guarded.
+    decision.warnings = found.warnings + [
+        tr(f"--lower names {name!r}, but there is no such metric.", f"--lower 指定的指标 {name!r} 不存在。")
+        for name in rollout.lower
+        if not among(name, [*events.metrics, *DERIVED])
+    ]
 
 
 def _relative(effect: Effect, events: Events, name: str) -> Evidence:

@@ -1,6 +1,7 @@
 """The server's traces and feedback as events."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime
 from statistics import fmean
 
@@ -8,7 +9,10 @@ import numpy as np
 
 from ragcaliper.experiments.events import Events
 from ragcaliper.experiments.reading import IDS, LABELS
+from ragcaliper.experiments.registry import Experiment
 from ragcaliper.language import tr
+from ragcaliper.report.wording import some
+from ragcaliper.samples.table import name_key, noted
 from ragcaliper.store import Store
 from ragcaliper.store.rollups import Rollups
 from ragcaliper.store.traffic import Filter, Line, Traffic
@@ -50,6 +54,26 @@ def traffic_events(
     labels = {field: list(seen[field]) for field in LABELS}
     source = tr("the traffic", "线上流量")
     return Events(source, keys, metrics, labels, np.array(times), _LOWER, warnings=tuple(warnings))
+
+
+def traffic_of(store: Store, experiment: Experiment) -> Events:
+    """Since its share was set. A trace cannot be mended, so one that names no arm of it is left out."""
+    events = traffic_events(store, experiment.name, experiment.since, experiment.until)
+    arms, labels = list(experiment.split), events.labels["variant"]
+    codes = {name_key(arm): code for code, arm in enumerate(arms)}
+    if not codes.keys() <= set(map(name_key, labels)):  # the application may have names of its own for them
+        return events
+    variants = np.array([codes.get(name_key(label), -1) for label in labels], np.int32)[
+        events.keys["variant"]
+    ]
+    events = replace(
+        events, keys=events.keys | {"variant": variants}, labels=events.labels | {"variant": arms}
+    )
+    if not (strays := [label for label in labels if name_key(label) not in codes]):
+        return events
+    what = tr(f"left out, as there is no arm {some(strays)}", f"没有 {some(strays)} 这个组，未参与分析")
+    warning = noted(events.source, what, int((variants < 0).sum()))
+    return replace(events.where(variants >= 0), warnings=(*events.warnings, warning))
 
 
 def _keys(line: Line) -> dict[str, str | None]:

@@ -1,6 +1,7 @@
 """Analyses, rollouts and links as words and rows, for the terminal and the dashboard alike."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import get_args
 
 from ragcaliper.experiments.analysis import Analysis, Effect, Variant
@@ -9,8 +10,7 @@ from ragcaliper.experiments.registry import Decision, Experiment
 from ragcaliper.experiments.stages import fallen
 from ragcaliper.language import tr
 from ragcaliper.report.changes import p_value, signed, verdict
-from ragcaliper.report.wording import Reading, moment, number
-from ragcaliper.review.screen import Rows
+from ragcaliper.report.wording import Reading, Rows, headers, moment, number
 from ragcaliper.settings.experiments import Group
 
 
@@ -57,12 +57,9 @@ def span(low: float | None, high: float | None) -> str:
 
 
 def headline(analysis: Analysis, variant: Variant) -> Reading:
-    words, tone = verdict(variant.verdict)
-    return (
-        Reading(words + tr(", but see the checks", "，但有检查未通过"), "fair")
-        if analysis.doubts
-        else Reading(words, tone)
-    )
+    found = verdict(variant.verdict)
+    doubted = Reading(found.words + tr(", but see the checks", "，但有检查未通过"), "fair")
+    return doubted if analysis.doubts else found
 
 
 def sizes(analysis: Analysis) -> str:
@@ -80,8 +77,8 @@ def grouped(variant: Variant) -> list[tuple[str, Effect]]:
 
 
 def effect_rows(analysis: Analysis, variant: Variant) -> Rows:
-    headers = tr("Group|Metric|Change|95% interval|p|Verdict", "类别|指标|变化|95% 区间|p|结论").split("|")
-    rows: Rows = [[*headers[:2], analysis.control, variant.variant, *headers[2:]]]
+    titles = headers("Group|Metric|Change|95% interval|p|Verdict", "类别|指标|变化|95% 区间|p|结论")
+    rows: Rows = [[*titles[:2], analysis.control, variant.variant, *titles[2:]]]
     for name, each in grouped(variant):
         title, means = name + ("" if each.higher_is_better else " ↓"), (number(each.base), number(each.new))
         change = signed(each.difference), span(each.low, each.high), p_value(each.p)
@@ -90,8 +87,8 @@ def effect_rows(analysis: Analysis, variant: Variant) -> Rows:
 
 
 def check_rows(analysis: Analysis) -> Rows:
-    rows: Rows = [[word(name), state(each.status), each.message] for name, each in analysis.checks.items()]
-    return [[tr("Check", "检查"), tr("Result", "结果"), ""], *rows]
+    rows = ((word(name), state(each.status), each.message) for name, each in analysis.checks.items())
+    return [headers("Check|Result|", "检查|结果|"), *rows]
 
 
 def trade_off(variant: Variant) -> list[Reading]:
@@ -138,16 +135,15 @@ def news(rollout: Experiment, decision: Decision) -> str:
 
 
 def evidence_rows(decision: Decision) -> Rows:
-    headers = tr(
-        "Metric|Control|Canary|Sizes|Gain|95% interval", "指标|对照组|灰度组|样本量|改善幅度|95% 区间"
-    )
-    rows: Rows = [[*headers.split("|")]]
-    for name, each in decision.evidence.items():
-        gain = (
-            ("–", "–")
-            if each.low is None
-            else (f"{each.change:+.1%}", f"[{each.low:+.1%}, {each.high:+.1%}]")
+    rows: Rows = [
+        headers(
+            "Metric|Control|Canary|Sizes|Gain|95% interval", "指标|对照组|灰度组|样本量|改善幅度|95% 区间"
         )
+    ]
+    for name, each in decision.evidence.items():
+        gain = ["–", "–"]
+        if each.low is not None:
+            gain = [f"{each.change:+.1%}", f"[{each.low:+.1%}, {each.high:+.1%}]"]
         rows.append([name, number(each.base), number(each.new), "{:,} / {:,}".format(*each.units), *gain])
     return rows
 
@@ -159,35 +155,19 @@ def doubts(decision: Decision) -> list[Reading]:
 
 def milestones(log: Sequence[Decision]) -> list[Decision]:
     """Of holds in a row for one reason, only the newest."""
-    reasons = [(each.action, each.reason) for each in log]
-    return [
-        each
-        for at, each in enumerate(log)
-        if each.action != "hold" or not at or reasons[at - 1] != reasons[at]
-    ]
+    alike = groupby(log, lambda each: (each.action, each.reason))
+    return [each for (action, _), run in alike for each in ([next(run)] if action == "hold" else run)]
 
 
 def log_rows(rollout: Experiment, log: Sequence[Decision]) -> Rows:
-    rows: Rows = [
-        [moment(e.at), word(e.action), percent(e.share), reason(rollout, e)] for e in milestones(log)
-    ]
-    return [[*tr("Time|Decision|Share|Reason", "时间|决定|比例|原因").split("|")], *rows]
+    rows = ([moment(e.at), word(e.action), percent(e.share), reason(rollout, e)] for e in milestones(log))
+    return [headers("Time|Decision|Share|Reason", "时间|决定|比例|原因"), *rows]
 
 
 def list_rows(experiments: Sequence[Experiment]) -> Rows:
-    rows: Rows = [
-        [*tr("Name|Kind|State|Unit|Share|Since", "名称|类型|状态|分流单位|比例|起始时间").split("|")]
-    ]
+    rows: Rows = [headers("Name|Kind|State|Unit|Share|Since", "名称|类型|状态|分流单位|比例|起始时间")]
     for each in experiments:
         kind = tr("rollout", "灰度发布") if each.canary else tr("experiment", "实验")
-        rows.append(
-            [
-                each.name,
-                kind,
-                state(each.state),
-                unit_word(each.unit),
-                percent(each.served),
-                moment(each.since),
-            ]
-        )
+        traffic = unit_word(each.unit), percent(each.served), moment(each.since)
+        rows.append([each.name, kind, state(each.state), *traffic])
     return rows

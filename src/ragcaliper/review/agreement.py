@@ -1,6 +1,5 @@
 """How far raters agree, from a table of item, rater and label."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -12,15 +11,14 @@ import numpy as np
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.report.wording import Reading
+from ragcaliper.review.columns import ITEM, LABEL, RATER, texts
 from ragcaliper.samples.cells import number
 from ragcaliper.samples.table import Table, as_text
 from ragcaliper.samples.tables import read_table
+from ragcaliper.settings.review import folded
 from ragcaliper.stats.agreement import Patterns, cohen_kappa, fleiss_kappa, krippendorff_alpha
-from ragcaliper.stats.intervals import Interval
+from ragcaliper.stats.intervals import Floats, Interval
 
-ITEM = ("item", "item_id", "id", "sample", "条目", "样本", "编号")
-RATER = ("rater", "reviewer", "annotator", "rater_id", "标注人", "标注员", "评审人")
-LABEL = ("label", "verdict", "rating", "score", "标签", "标注", "评分")
 MOST_CATEGORIES, MOST_RATERS_AN_ITEM, _MOST_PAIRS = 200, 200, 45
 
 Votes = Mapping[str, Mapping[str, str]]
@@ -95,16 +93,10 @@ def agreement(labels: object, *, order: Sequence[str] = (), encoding: str | None
     for at, label in enumerate(given):
         if label and scale and label not in scale:
             raise table.error(at, column, tr(f"{label!r} is not in --order.", f"{label!r} 不在 --order 中。"))
-    return measure(votes_in(table, given), scale)
+    return measure(_votes(table, given), scale)
 
 
-def texts(table: Table, column: str | None) -> list[str]:
-    """A column's cells as trimmed text; "" where a cell is blank or the column absent."""
-    cells = table.frame[column].to_list() if column else [None] * table.frame.height
-    return [(as_text(cell) or "").strip() for cell in cells]
-
-
-def votes_in(table: Table, labels: Sequence[str]) -> Votes:
+def _votes(table: Table, labels: Sequence[str]) -> Votes:
     """Rows with a blank label are passed over. A row may repeat, but not with another label."""
     columns = table.require(*ITEM), table.require(*RATER)
     votes: dict[str, dict[str, str]] = defaultdict(dict)
@@ -126,10 +118,8 @@ def votes_in(table: Table, labels: Sequence[str]) -> Votes:
 
 def measure(votes: Votes, order: Sequence[str] = ()) -> Agreement:
     found = sorted({label for labels in votes.values() for label in labels.values()})
-    if (
-        len(order or found) > MOST_CATEGORIES
-        or max(map(len, votes.values()), default=0) > MOST_RATERS_AN_ITEM
-    ):
+    most_raters = max(map(len, votes.values()), default=0)
+    if len(order or found) > MOST_CATEGORIES or most_raters > MOST_RATERS_AN_ITEM:
         raise InputError(
             tr(
                 f"Agreement takes up to {MOST_CATEGORIES} different labels and {MOST_RATERS_AN_ITEM} raters "
@@ -149,7 +139,7 @@ def measure(votes: Votes, order: Sequence[str] = ()) -> Agreement:
             shared[first, second][index[labels[first]], index[labels[second]]] += 1
     busiest = sorted(shared.items(), key=lambda pair: (-pair[1].total(), pair[0]))[:_MOST_PAIRS]
     patterns = Counter(tuple(sorted(map(index.__getitem__, each.values()))) for each in compared.values())
-    split = {item: labels for item, labels in compared.items() if len(set(labels.values())) > 1}
+    pairs = [(*pair, seen.total(), Coefficient.of(cohen_kappa(seen, len(scale)))) for pair, seen in busiest]
     coefficients = _coefficients(patterns, list(shared.values()), values, bool(order) or numeric)
     if not order and 0 < len(words := [each for each in found if not _is_number(each)]) < len(found) - 1:
         reason = tr(
@@ -157,21 +147,16 @@ def measure(votes: Votes, order: Sequence[str] = ()) -> Agreement:
             f"{words[0]!r} 不是数字，各标签均按类别处理",
         )
         coefficients["krippendorff_alpha_ordinal"] = Coefficient(reason=reason)
-    return Agreement(
-        items=len(votes),
-        compared=len(compared),
-        raters=len({rater for labels in votes.values() for rater in labels}),
-        coefficients=coefficients,
-        pairs=[
-            (*pair, seen.total(), Coefficient.of(cohen_kappa(seen, len(scale)))) for pair, seen in busiest
-        ],
-        disputed=dict(
-            sorted(split.items(), key=lambda each: max(Counter(each[1].values()).values()) / len(each[1]))
-        ),
-    )
+    raters = {rater for labels in votes.values() for rater in labels}
+    return Agreement(len(votes), len(compared), len(raters), coefficients, pairs, _disputed(compared))
 
 
-def _coefficients(items: Patterns, pairs: list[Any], values: Any, ordered: bool) -> dict[str, Coefficient]:
+def _disputed(votes: Votes) -> Votes:
+    majority = {item: max(Counter(each.values()).values()) / len(each) for item, each in votes.items()}
+    return {item: votes[item] for item in sorted(votes, key=majority.__getitem__) if majority[item] < 1}
+
+
+def _coefficients(items: Patterns, pairs: list[Any], values: Floats, ordered: bool) -> dict[str, Coefficient]:
     if not items:
         alone = Coefficient(reason=tr("no item has two labels", "没有条目获得两个以上的标签"))
         return dict.fromkeys(("krippendorff_alpha", "fleiss_kappa", "cohen_kappa"), alone)
@@ -203,7 +188,3 @@ def _spelling(label: str) -> str:
     """One spelling for "Yes." and "yes", and for 1 and 1.0."""
     value = number(label) if _is_number(label) else None
     return as_text(value) or folded(label).rstrip(".。") or folded(label)
-
-
-def folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -1,32 +1,20 @@
 """One reviewer's place at a queue: what they are handed, what they may see of it, and what they give back."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.review.agreement import folded
 from ragcaliper.review.queue import Action, Entry, Label, Queue, Standing, now
 from ragcaliper.review.rubric import Rubric
 from ragcaliper.samples.sample import Sample
-from ragcaliper.settings.review import ReviewSettings
+from ragcaliper.settings.review import ReviewSettings, folded
 
 HOLD = timedelta(minutes=30)
 """How long an item is kept for the reviewer who opened it. A label that comes later is still saved."""
 _LONGEST_NAME = 100
 
 E = TypeVar("E", bound=Entry)
-
-
-@contextmanager
-def changing(queue: Queue) -> Iterator[Queue]:
-    """The queue as it stands now, locked. What is noted on it is saved when the block ends."""
-    with queue.shelf.appending(queue.plan.id) as (earlier, added):
-        fresh = Queue(queue.shelf, queue.plan, earlier)
-        yield fresh
-        added += [label.model_dump_json() for label in fresh.labels[len(earlier) :]]
 
 
 def rater_name(name: str) -> str:
@@ -77,13 +65,12 @@ class Desk:
 
     def next(self) -> dict[str, Any] | None:
         """The item to do now, kept for this reviewer; None when nothing is left for them."""
-        with changing(self._queue) as queue:
+        with self._queue.changing() as queue:
             due = [each for each in queue.standings if self._is_due(each)]
             if not due:
                 return None
-            first = min(
-                due, key=lambda each: (self.name not in each.latest, each.state in ("open", "settled"))
-            )
+            # One that is held already comes first, then one that waits for an expert or an arbiter.
+            first = min(due, key=lambda it: (self.name not in it.latest, it.state in ("open", "settled")))
             if not self._ruling:
                 queue.note(Label(item=first.number, rater=self.name, action="hold"))
         return self._view(first) | {"left": len(due)}
@@ -91,9 +78,8 @@ class Desk:
     def previous(self, before: int | None = None) -> dict[str, Any] | None:
         """The item that this reviewer finished last, or the one before that numbered, to change it."""
         action = "rule" if self._ruling else "label"
-        done = list(
-            dict.fromkeys(e.item for e in self._queue.labels if (e.rater, e.action) == (self.name, action))
-        )
+        mine = (each for each in self._queue.labels if each.rater == self.name and each.action == action)
+        done = list(dict.fromkeys(each.item for each in mine))
         done = done[: done.index(before)] if before in done else done
         return self._view(self._queue.standings[done[-1] - 1]) if done else None
 
@@ -104,32 +90,21 @@ class Desk:
             entry, action = checked(entry, rubric, sample), "rule" if self._ruling else action
         else:
             entry = Entry(note=entry.note, seconds=entry.seconds)
-        seconds = entry.seconds and min(entry.seconds, HOLD.total_seconds())
-        fields = entry.model_dump(exclude={"seconds"})
-        with changing(self._queue) as queue:
-            queue.note(
-                Label(
-                    **fields,
-                    item=number,
-                    rater=self.name,
-                    action=action,
-                    seconds=seconds,
-                    rubric=rubric.version,
-                )
-            )
+        label = Label(**dict(entry), item=number, rater=self.name, action=action, rubric=rubric.version)
+        label.seconds = entry.seconds and min(entry.seconds, HOLD.total_seconds())
+        with self._queue.changing() as queue:
+            queue.note(label)
 
     def _is_due(self, each: Standing) -> bool:
         mine = each.latest.get(self.name)
         if self._ruling:
             checkable = each.item.spot_check and each.state == "settled" and not (each.ruling or mine)
             return each.state == "disputed" or checkable
-        if (mine and mine.action != "hold") or each.state not in ("open", "escalated"):
+        states = ("open",) if self.rank == "general" else ("open", "escalated")
+        if (mine and mine.action != "hold") or each.state not in states:
             return False
         held = [hold for hold in each.given("hold") if hold is not mine and now() - hold.at < HOLD]
-        return len(held) + len(each.given()) < each.needs and (each.state, self.rank) != (
-            "escalated",
-            "general",
-        )
+        return len(held) + len(each.given()) < each.needs
 
     def _view(self, each: Standing) -> dict[str, Any]:
         """Only an arbiter sees others' labels, only in a dispute, and without their names."""

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.results.run import Run, slicing_column
-from ragcaliper.review.agreement import LABEL
+from ragcaliper.review.columns import LABEL
 from ragcaliper.review.edits import spoiled
-from ragcaliper.review.queue import Draw, Item, Method, Plan, Queue, now, queues_in
+from ragcaliper.review.queue import Draw, Item, Method, Plan, Queue, now
 from ragcaliper.review.rubric import Rubric, load_rubric
-from ragcaliper.review.scores import Scores, Source, pass_mark, run_from, texts_version, within
+from ragcaliper.review.scores import Scores, pass_mark
+from ragcaliper.review.sources import Source, queues_on, run_from, texts_version, within
 from ragcaliper.samples.reader import read_samples
 from ragcaliper.samples.sample import Sample, iter_samples
 from ragcaliper.samples.table import as_text, missing_column, name_key
@@ -46,13 +47,14 @@ def draw_queue(
     experts_only: bool = False,
     traps: object = None,
     corpus: object = None,
+    days: float = 7,
     seed: int | None = None,
     **settings: Any,
 ) -> Queue:
     """Draw samples for people to label, and store them as a queue.
 
     Args:
-        source: A run, its id or name, or a file of samples.
+        source: A run, its id or name, a file of samples, or `traffic`.
         name: By default, the rubric's name and the time.
         size: How many samples, traps aside.
         method: By default at random, or stratified if `by` is given.
@@ -62,6 +64,7 @@ def draw_queue(
         experts_only: Keep general reviewers out.
         traps: Samples with a known `label`. For faithfulness they are otherwise made by spoiling answers.
         corpus: Where the `author` rubric looks for more candidate passages.
+        days: How far back `traffic` goes.
         seed: Repeats an earlier draw.
         **settings: Any key of `ragcaliper.toml`.
     """
@@ -72,41 +75,35 @@ def draw_queue(
     seed = secrets.randbelow(10**6) if seed is None else seed
     random = np.random.default_rng(seed)
     with Store(loaded) as store:
-        run = run_from(source, store, loaded, gold="answer" not in form.shows and "grades" not in form.writes)
+        run = run_from(source, store, loaded, gold=_shows_gold(form), days=days)
         needs_scores = method == "unsure" or (method == "stratified" and not by)
-        scores = (
-            Scores(run, form.metrics) if needs_scores or set(form.metrics) & set(run.info.metrics) else None
-        )
-        eligible = _showable(run, form) & _wanted(run, scores, method, store, loaded)
+        has_scores = any(metric in run.info.metrics for metric in form.metrics)
+        scores = Scores(run, form.metrics) if needs_scores or has_scores else None
+        showable = _showable(run, form)
+        eligible = showable & _wanted(run, scores, method, store, loaded)
         strata = _strata(run, scores, by) if method == "stratified" else np.full(len(eligible), "")
         chosen, sizes = _choose(eligible, strata, size, random, run)
 
-        samples = _prepared(list(iter_samples(run.samples[chosen])), form, corpus)
+        samples = list(iter_samples(run.samples[chosen]))
         items = scores.items(chosen) if scores else [Item(id=sample.id) for sample in samples]
         for at, (item, position) in enumerate(zip(items, chosen, strict=True)):
             item.stratum, item.spot_check = str(strata[position]), at < len(items) * loaded.review.spot_checks
-        spare = random.permutation(np.setdiff1d(np.flatnonzero(_showable(run, form)), chosen))
-        for verdict, sample in _traps(traps, form, run, spare, round(len(items) * loaded.review.traps), seed):
-            items.append(Item(id=sample.id, trap=verdict))
-            samples.append(sample)
+        count = round(len(items) * loaded.review.traps)
+        spare = random.permutation(np.setdiff1d(np.flatnonzero(showable), chosen))[: 5 * count]
+        if traps is None:
+            known = _spoiled_traps(run.samples[spare], form, seed)[:count]
+        else:
+            known = _given_traps(traps, form, seed)[: max(count, 1)]
+        items += [Item(id=sample.id, trap=verdict) for verdict, sample in known]
+        samples = _prepared(samples + [sample for _, sample in known], form, corpus)
 
         order, judged = random.permutation(len(items)), scores.overall() if scores else None
+        title, version, items = run.info.title, texts_version(run), [items[at] for at in order]
         draw = Draw(
-            method=method,
-            source=run.info.title,
-            version=texts_version(run),
-            seed=seed,
-            by=by,
-            strata=sizes,
-            judged=judged,
+            method=method, source=title, version=version, seed=seed, by=by, strata=sizes, judged=judged
         )
         plan = Plan(
-            name=name,
-            rubric=form,
-            draw=draw,
-            per_item=per_item,
-            experts_only=experts_only,
-            items=[items[at] for at in order],
+            name=name, rubric=form, draw=draw, per_item=per_item, experts_only=experts_only, items=items
         )
         shelf, texts = Queues(store), [json.dumps(asdict(samples[at]), default=str) for at in order]
         if not shelf.add(plan.id, name, plan.model_dump_json(), texts):
@@ -129,6 +126,11 @@ def _check(name: str, size: int, per_item: int, seed: int | None, stray_tag: boo
     within("--seed", seed or 0, 0, 2**32)
 
 
+def _shows_gold(form: Rubric) -> bool:
+    """Whether it is about gold cases, in whose files an answer is the reference."""
+    return "answer" not in form.shows and "grades" not in form.writes
+
+
 def _showable(run: Run, form: Rubric) -> Mask:
     """The samples that have what the rubric asks about."""
     needed = set(form.shows) - {"history", "question"} if "answer" in form.shows else {"question"}
@@ -148,17 +150,16 @@ def _wanted(run: Run, scores: Scores | None, method: Method, store: Store, setti
         return (settings.llm.unsure[0] <= values) & (values <= settings.llm.unsure[1])
     if method != "disputed":
         return np.ones(len(values), bool)
+    ids = run.samples["id"].to_list()
     heard: dict[str, set[bool]] = defaultdict(set)
-    version = texts_version(run)
-    for queue in (each for each in queues_in(store) if each.plan.draw.version == version):
+    for queue in queues_on(run, store):
         if scores is None or scores.metric in queue.plan.rubric.metrics:
             for each in queue.real:
-                said = (queue.plan.rubric.verdicts[str(label.verdict)].value for label in each.given())
+                said = (queue.plan.rubric.value_of(label.verdict) for label in each.given())
                 heard[each.item.id] |= {value >= 0.5 for value in said if value is not None}
-    judge = [set() if np.isnan(value) else {passed} for value, passed in zip(values, passes, strict=True)]
-    return np.array(
-        [len(heard[name] | said) > 1 for name, said in zip(run.samples["id"], judge, strict=True)]
-    )
+    for at in np.flatnonzero(~np.isnan(values)):
+        heard[ids[at]].add(passes[at])
+    return np.array([len(heard[name]) > 1 for name in ids])
 
 
 def _strata(run: Run, scores: Scores | None, by: str | None) -> NDArray[Any]:
@@ -185,7 +186,7 @@ def _prepared(samples: list[Sample], form: Rubric, corpus: object) -> list[Sampl
     """A gold case shows its evidence. A logged question gets more candidates, with their ranks hidden."""
     if "answer" in form.shows:
         return samples
-    if "grades" not in form.writes:
+    if _shows_gold(form):
         return [replace(sample, contexts=sample.evidence or sample.contexts) for sample in samples]
     from ragcaliper.corpus.reading import holds_documents, read_corpus
     from ragcaliper.corpus.search import Index
@@ -197,24 +198,21 @@ def _prepared(samples: list[Sample], form: Rubric, corpus: object) -> list[Sampl
     for sample in samples:
         found = dict(passages[hit.passage] for hit in index.search(sample.question or "", _CANDIDATES))
         ids = sample.context_ids or [""] * len(sample.contexts or ())
-        found |= {
-            text: name or found.get(text, "") for text, name in zip(sample.contexts or (), ids, strict=True)
-        }
-        pooled.append(
-            replace(sample, contexts=sorted(found), context_ids=[found[text] for text in sorted(found)])
-        )
+        for text, name in zip(sample.contexts or (), ids, strict=True):
+            found[text] = name or found.get(text, "")
+        contexts = sorted(found)
+        pooled.append(replace(sample, contexts=contexts, context_ids=[found[text] for text in contexts]))
     return pooled
 
 
-def _traps(
-    source: object, form: Rubric, run: Run, spare: NDArray[Any], count: int, seed: int
-) -> list[tuple[str, Sample]]:
-    if source is None:
-        if "unfaithful" not in form.verdicts or not count:
-            return []
-        originals = list(iter_samples(run.samples[spare[: 5 * count]]))
-        return [("unfaithful", sample) for _, _, sample in spoiled(originals, seed)][:count]
-    dataset = read_samples(source)
+def _spoiled_traps(spare: pl.DataFrame, form: Rubric, seed: int) -> list[tuple[str, Sample]]:
+    originals = list(iter_samples(spare)) if "unfaithful" in form.verdicts else []
+    return [("unfaithful", sample) for _, _, sample in spoiled(originals, seed)]
+
+
+def _given_traps(source: object, form: Rubric, seed: int) -> list[tuple[str, Sample]]:
+    """Read as the real items are, or they would stand out."""
+    dataset = read_samples(source, with_target=_shows_gold(form))
     column = next((name for name in dataset.samples.columns if name_key(name) in LABEL), None)
     if column is None:
         raise InputError(missing_column(dataset.source, "label", dataset.samples.columns))
@@ -224,4 +222,4 @@ def _traps(
             traps.append((form.verdict_of(as_text(sample.tags[column]) or ""), sample))
         except InputError as error:
             raise InputError(f"{dataset.source}, {sample.id}: {error}") from None
-    return traps[: max(count, 1)]
+    return traps

@@ -1,7 +1,6 @@
 """A queue for another tool, as blind as the labelling page: no scores, labels, ids or marks on traps."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -32,7 +31,8 @@ def export_queue(queue: Queue, path: str | Path, tool: Tool = "sheet") -> None:
         numbered = [f"[{at}] {text}" for at, text in enumerate(sample.contexts or (), 1)]
         shown = material(replace(sample, contexts=numbered), shows)
         rows.append({"item": f"{queue.plan.id}-{number}"} | {name: shown.get(name) or "–" for name in shows})
-    _WRITERS[tool](queue, rows, Path(path))
+    writers = {"sheet": _write_sheet, "label-studio": _write_label_studio, "argilla": _write_argilla}
+    writers[tool](queue, rows, Path(path))
 
 
 def titles() -> dict[str, str]:
@@ -65,12 +65,8 @@ def _write_sheet(queue: Queue, rows: Rows, path: Path) -> None:
 
 
 def _write_label_studio(queue: Queue, rows: Rows, folder: Path) -> None:
-    rubric, words, view, add = (
-        queue.plan.rubric,
-        titles(),
-        ElementTree.Element("View"),
-        ElementTree.SubElement,
-    )
+    rubric, words = queue.plan.rubric, titles()
+    view, add = ElementTree.Element("View"), ElementTree.SubElement
 
     def show(name: str) -> None:
         add(view, "Header", value=words[name])
@@ -96,20 +92,14 @@ def _write_argilla(queue: Queue, rows: Rows, folder: Path) -> None:
     """The layout that `Dataset.from_disk` reads."""
     rubric, words = queue.plan.rubric, titles()
 
-    def part(name: str, kind: str, required: bool = False, **settings: Any) -> dict[str, Any]:
-        return {
-            "name": name,
-            "title": words[name],
-            "required": required,
-            "settings": {"type": kind, **settings},
-        }
+    def part(name: str, kind: str, required: bool = False, **more: Any) -> dict[str, Any]:
+        return {"name": name, "title": words[name], "required": required, "settings": {"type": kind} | more}
 
     options = [{"value": name, "text": said(each.title)} for name, each in rubric.verdicts.items()]
     questions = [part("label", "label_selection", True, options=options)]
     if "answer" in rubric.shows:
-        questions.append(
-            part("spans", "span", field="answer", options=[{"value": "fault", "text": words["spans"]}])
-        )
+        marks = [{"value": "fault", "text": words["spans"]}]
+        questions.append(part("spans", "span", field="answer", options=marks))
     settings = {
         "guidelines": rubric.in_full(),
         "fields": [part(name, "text", True, use_markdown=False) for name in rubric.shows],
@@ -125,10 +115,3 @@ def _write_argilla(queue: Queue, rows: Rows, folder: Path) -> None:
 def _write_json(path: Path, value: object) -> None:
     """In ASCII, since Argilla reads it in the locale's encoding."""
     write_text(path, json.dumps(value, indent=1) + "\n")
-
-
-_WRITERS: dict[Tool, Callable[[Queue, Rows, Path], None]] = {
-    "sheet": _write_sheet,
-    "label-studio": _write_label_studio,
-    "argilla": _write_argilla,
-}

@@ -45,7 +45,7 @@ def labels_to_gold(queue: Queue, gold: str | Path, **settings: Any) -> dict[str,
 
 def _fields(queue: Queue, each: Standing, outcome: Label, sample: Sample) -> dict[str, Any]:
     """What the reviewers established."""
-    raters = sorted({label.rater for label in [*each.given(), outcome]})
+    raters = sorted({label.rater for label in each.verdicts})
     fields: dict[str, Any] = {"checked_by": ", ".join(raters)}
     if "answer" in queue.plan.rubric.shows:
         fields[f"reviewed_{queue.plan.rubric.name}"] = outcome.verdict
@@ -55,7 +55,8 @@ def _fields(queue: Queue, each: Standing, outcome: Label, sample: Sample) -> dic
         fields["answerable"] = False
     fields |= {name: text for name in ("question", "reference") if (text := getattr(outcome, name))}
     if outcome.grades:
-        graded = list(zip(sample.contexts or (), sample.context_ids or (), outcome.grades, strict=True))
+        ids = sample.context_ids or [""] * len(outcome.grades)
+        graded = list(zip(sample.contexts or (), ids, outcome.grades, strict=True))
         fields["evidence"] = [text for text, _, grade in graded if grade >= _HELPS] or None
         if all(name for _, name, _ in graded):
             fields["relevant_ids"] = {name: grade for _, name, grade in graded}
@@ -65,10 +66,8 @@ def _fields(queue: Queue, each: Standing, outcome: Label, sample: Sample) -> dic
 def _case(queue: Queue, outcome: Label, sample: Sample, *, fresh_id: bool) -> dict[str, Any]:
     """A new case. An answer that people found wholly good stands as its reference, unless it had one."""
     rubric = queue.plan.rubric
-    vouched = {"answer", "contexts"} <= set(rubric.shows) and rubric.verdicts[str(outcome.verdict)].value == 1
-    case = {
-        name: getattr(sample, name) for name in ("question", "history", "reference", "evidence", "answerable")
-    }
+    vouched = {"answer", "contexts"} <= set(rubric.shows) and rubric.value_of(outcome.verdict) == 1
+    case = {name: getattr(sample, name) for name in ("question", "history", "evidence", "answerable")}
     case["reference"] = sample.reference or (sample.answer if vouched else None)
     case |= {"id": None if fresh_id else sample.id, "origin": "reviewed"}
     return {name: value for name, value in case.items() if value is not None}

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.review.agreement import ITEM, LABEL, RATER, texts
-from ragcaliper.review.desk import changing, checked, rater_name
+from ragcaliper.review.columns import ITEM, LABEL, RATER, texts
+from ragcaliper.review.desk import checked, rater_name
 from ragcaliper.review.exporting import BOXES
 from ragcaliper.review.queue import Label, Queue
 from ragcaliper.samples.cells import number
@@ -45,7 +45,7 @@ def import_labels(
     def content(label: Label | None) -> object:
         return label and (label.substance, label.spans, label.note)
 
-    with changing(queue) as fresh:
+    with queue.changing() as fresh:
         new = [e for e in labels if content(fresh.standings[e.item - 1].latest.get(e.rater)) != content(e)]
         for label in new:
             fresh.note(label)
@@ -80,9 +80,8 @@ def _rows(table: Table, *, as_sheet: bool) -> list[Found]:
     columns = {name: table.find(name) for name in ("id", "data", "annotations", "responses")}
     if as_sheet:
         columns = {"item": table.require(*ITEM), "label": table.require(*LABEL), "rater": table.find(*RATER)}
-        columns |= {name: table.find(name) for name in BOXES.values()} | {
-            "seconds": table.find("seconds", "lead_time")
-        }
+        columns |= {name: table.find(name) for name in BOXES.values()}
+        columns["seconds"] = table.find("seconds", "lead_time")
     cells = zip(*(texts(table, column) for column in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in cells]
 
@@ -114,9 +113,9 @@ def _argilla(record: Found) -> Iterator[Found]:
 
 
 def _label(queue: Queue, found: Found, who: str) -> Label:
-    plan, key = queue.plan, re.fullmatch(rf"{queue.plan.id}-(\d{{1,9}})", str(found["item"]), re.IGNORECASE)
-    if not key or not 1 <= int(key[1]) <= len(plan.items):
-        item = found["item"]
+    plan, item = queue.plan, found["item"]
+    key = re.fullmatch(rf"{plan.id}-(\d{{1,9}})", str(item), re.IGNORECASE)
+    if not key or not 1 <= (place := int(key[1])) <= len(plan.items):
         raise InputError(
             tr(f"{item!r} is not an item of {plan.name!r}.", f"{item!r} 不是队列 {plan.name!r} 中的条目。")
         )
@@ -127,15 +126,15 @@ def _label(queue: Queue, found: Found, who: str) -> Label:
                 "缺少标注人，请填写 rater 列或使用 --rater。",
             )
         )
-    sample = queue.samples[int(key[1]) - 1]
+    sample = queue.samples[place - 1]
     fields: Found = {name: found.get(box) or "" for name, box in BOXES.items()}
     fields["grades"] = [int(each) for each in re.findall(r"-?\d+", fields["grades"])]
     fields["spans"] = [_span(each, sample.answer or "") for each in found.get("spans") or ()]
     fields |= {name: found[name] for name in ("at", "seconds") if found.get(name)}
-    label = Label(
-        **fields, verdict=found["label"], item=int(key[1]), rater=rater_name(who), rubric=plan.rubric.version
-    )
-    return checked(label.model_copy(update={"at": label.at.astimezone()}), plan.rubric, sample)
+    rubric = plan.rubric
+    label = Label(**fields, verdict=found["label"], item=place, rater=rater_name(who), rubric=rubric.version)
+    label.at = label.at.astimezone()
+    return checked(label, rubric, sample)
 
 
 def _span(value: Found, answer: str) -> tuple[int, int]:

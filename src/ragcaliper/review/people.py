@@ -40,7 +40,7 @@ def reviewers_of(queues: Sequence[Queue], settings: ReviewSettings) -> list[Revi
         for label in queue.labels:
             spent[label.rater] += (label.seconds or 0) / 3600
         for each in queue.standings:
-            for label in filter(None, [*each.given(), each.ruling]):
+            for label in each.verdicts:
                 work[label.rater].append((label, each))
     return [_reviewer(name, done, spent[name], settings) for name, done in sorted(work.items())]
 

@@ -2,7 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -37,8 +38,8 @@ class Judged(BaseModel):
     ruler: dict[str, str]
     scores: int
     """Scored or failed: the answers that the metric applies to."""
-    mean: float | None
-    passing: tuple[float, float | None, float | None] | None
+    mean: float | None = None
+    passing: tuple[float, float | None, float | None] | None = None
     """The share that passes, and its interval."""
 
 
@@ -120,6 +121,11 @@ class Standing:
         return [each for each in self.latest.values() if each.action == action]
 
     @property
+    def verdicts(self) -> list[Label]:
+        """The labels that stand, and the ruling."""
+        return [*self.given(), self.ruling] if self.ruling else self.given()
+
+    @property
     def state(self) -> State:
         labels = self.given()
         if self.ruling:
@@ -143,6 +149,14 @@ class Queue:
         self.standings = [Standing(at, item, plan.per_item) for at, item in enumerate(plan.items, 1)]
         for body in labels:
             self.note(Label.model_validate_json(body))
+
+    @contextmanager
+    def changing(self) -> Iterator["Queue"]:
+        """The queue as it stands now, locked. What is noted on it is saved when the block ends."""
+        with self.shelf.appending(self.plan.id) as (earlier, added):
+            fresh = Queue(self.shelf, self.plan, earlier)
+            yield fresh
+            added += [label.model_dump_json() for label in fresh.labels[len(earlier) :]]
 
     def note(self, label: Label) -> None:
         self.labels.append(label)
@@ -177,13 +191,10 @@ class Queue:
         """Every standing label and ruling."""
         rows = [
             {"item": each.number, "rater": label.rater, "label": label.verdict, "sample": each.item.id}
-            | {
-                "state": each.state,
-                "trap": each.item.trap,
-                **label.model_dump(mode="json", exclude={"verdict"}),
-            }
+            | {"state": each.state, "trap": each.item.trap}
+            | label.model_dump(mode="json", exclude={"verdict"})
             for each in self.standings
-            for label in filter(None, [*each.given(), each.ruling])
+            for label in each.verdicts
         ]
         write_table(pl.DataFrame(rows, infer_schema_length=None), Path(path))
 

@@ -72,22 +72,19 @@ class Rubric(Section):
             titles = [each.title] if isinstance(each.title, str) else each.title.values()
             if key in map(name_key, [name, *titles]):
                 return name
-        by_value = [
-            name
-            for name, each in self.verdicts.items()
-            if each.value is not None and key == f"{each.value:g}"
-        ]
-        if len(by_value) == 1:
+        values = {name: f"{each.value:g}" for name, each in self.verdicts.items() if each.value is not None}
+        if len(by_value := [name for name in values if values[name] == key]) == 1:
             return by_value[0]
         known = ", ".join(self.verdicts)
         raise InputError(tr(f"{text!r} is not one of {known}.", f"{text!r} 不在可选标签中：{known}。"))
 
+    def value_of(self, verdict: str | None) -> float | None:
+        return self.verdicts[verdict].value if verdict else None
+
     def in_full(self) -> str:
         """As plain text, for other labelling tools."""
-        lines, titles = (
-            [said(self.guidance)],
-            {name: said(each.title) for name, each in self.verdicts.items()},
-        )
+        titles = {name: said(each.title) for name, each in self.verdicts.items()}
+        lines = [said(self.guidance)]
         for at, step in enumerate(self.steps, 1):
             ends = {tr("Yes", "是"): step.yes, tr("No", "否"): step.no}
             leads = " ".join(f"{word} → {titles[end]}." for word, end in ends.items() if end)
@@ -96,11 +93,10 @@ class Rubric(Section):
 
     @model_validator(mode="after")
     def _leads_to_verdicts(self) -> Self:
-        named = {end for step in self.steps for end in (step.yes, step.no)} | {
-            e.verdict for e in self.examples
-        }
-        if unknown := named - {None, *self.verdicts}:
-            raise ValueError(tr(f"{unknown.pop()!r} is not a verdict", f"{unknown} 不在 verdicts 中"))
+        ends = [end for step in self.steps for end in (step.yes, step.no) if end is not None]
+        for name in [*ends, *(each.verdict for each in self.examples)]:
+            if name not in self.verdicts:
+                raise ValueError(tr(f"{name!r} is not a verdict", f"{name!r} 不在 verdicts 中"))
         if self.steps and not (self.steps[-1].yes and self.steps[-1].no):
             raise ValueError(tr("the last step needs both yes and no", "最后一步必须同时写明 yes 和 no"))
         return self

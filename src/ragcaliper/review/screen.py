@@ -4,19 +4,12 @@ from collections.abc import Sequence
 
 from ragcaliper.language import tr
 from ragcaliper.report.terminal import grid, plain, print_blocks
-from ragcaliper.report.wording import Reading, interval, number
-from ragcaliper.review.agreement import Agreement, Coefficient
+from ragcaliper.report.wording import Rows, headers, interval, number
+from ragcaliper.review.agreement import Agreement
 from ragcaliper.review.people import Reviewer
 from ragcaliper.review.queue import Queue
 
-Rows = list[list[str | Reading]]
-"""The first row holds the headers."""
-
 _MOST_DISPUTES = 20
-
-
-def share(value: float | None, sign: str = "") -> str:
-    return "–" if value is None else f"{value:{sign}.0%}"
 
 
 def how_drawn(queue: Queue) -> str:
@@ -36,53 +29,48 @@ def how_drawn(queue: Queue) -> str:
 
 
 def queue_rows(queues: Sequence[Queue]) -> Rows:
-    headers = tr(
+    titles = headers(
         "Queue|Rubric|Drawn|Open|For an expert|Disputed|Settled",
         "队列|标注标准|抽样方式|待标注|待专家|有争议|已确定",
     )
-    rows: Rows = [
-        [q.plan.name, q.plan.rubric.name, how_drawn(q), *map(str, q.counts.values())] for q in queues
-    ]
-    return [[*headers.split("|")], *rows]
+    rows = ([q.plan.name, q.plan.rubric.name, how_drawn(q), *map(str, q.counts.values())] for q in queues)
+    return [titles, *rows]
 
 
 def reviewer_rows(reviewers: Sequence[Reviewer]) -> Rows:
-    headers = tr(
+    titles = headers(
         "Reviewer|Tier|Labels|Traps right|Agreement|Seconds|Time drift|Quality drift|Hours|Cost",
         "标注人|级别|标注数|陷阱题正确率|一致率|每条秒数|用时变化|质量变化|工时|费用",
     )
-    ranks = {
-        "general": tr("general", "普通"),
-        "expert": tr("expert", "专家"),
-        "arbiter": tr("arbiter", "仲裁"),
-    }
-    rows: Rows = [[*headers.split("|")]]
-    for each in reviewers:
-        traps = f"{share(each.trap_accuracy)} ({each.traps})" if each.traps else "–"
-        quality = [traps, share(each.agreement), number(each.seconds, 0)]
-        drift = [share(each.speed_drift, "+"), share(each.quality_drift, "+")]
-        rows.append(
-            [
-                each.name,
-                ranks[each.rank],
-                str(each.labels),
-                *quality,
-                *drift,
-                number(each.hours, 2),
-                number(each.cost, 2),
-            ]
-        )
-    return rows
+    return [titles, *map(_reviewer_row, reviewers)]
+
+
+def _reviewer_row(each: Reviewer) -> list[str]:
+    rank = tr(each.rank, {"general": "普通", "expert": "专家", "arbiter": "仲裁"}[each.rank])
+    traps = f"{_share(each.trap_accuracy)} ({each.traps})" if each.traps else "–"
+    quality = traps, _share(each.agreement), number(each.seconds, 0)
+    drift = _share(each.speed_drift, "+"), _share(each.quality_drift, "+")
+    return [each.name, rank, str(each.labels), *quality, *drift, number(each.hours, 2), number(each.cost, 2)]
+
+
+def _share(value: float | None, sign: str = "") -> str:
+    return "–" if value is None else f"{value:{sign}.0%}"
 
 
 def agreement_rows(found: Agreement) -> Rows:
-    def row(name: str, each: Coefficient) -> list[str | Reading]:
-        return [name, each.reading, number(each.value), interval(each.low, each.high)]
+    measures = list(found.coefficients.items())
+    if len(found.pairs) > 1:
+        measures += [(f"cohen_kappa {a} · {b} ({items})", kappa) for a, b, items, kappa in found.pairs]
+    rows = (
+        (name, each.reading, number(each.value), interval(each.low, each.high)) for name, each in measures
+    )
+    return [headers("Measure|Reading|Value|95% interval", "指标|解读|数值|95% 区间"), *rows]
 
-    rows = [row(name, each) for name, each in found.coefficients.items()]
-    pairs = [row(f"cohen_kappa {a} · {b} ({items})", each) for a, b, items, each in found.pairs]
-    headers = tr("Measure|Reading|Value|95% interval", "指标|解读|数值|95% 区间")
-    return [[*headers.split("|")], *rows, *(pairs if len(pairs) > 1 else ())]
+
+def print_queues(queues: Sequence[Queue], reviewers: Sequence[Reviewer] = ()) -> None:
+    print_blocks([grid(queue_rows(queues), 3)])
+    if reviewers:
+        print_blocks([grid(reviewer_rows(reviewers), 2)])
 
 
 def print_agreement(found: Agreement) -> None:
@@ -90,13 +78,9 @@ def print_agreement(found: Agreement) -> None:
         "{:,} raters, {:,} items: {:,} with two or more labels, {:,} disputed",
         "{:,} 位标注人，{:,} 条：{:,} 条有两个以上标签，{:,} 条有争议",
     ).format(found.raters, found.items, found.compared, len(found.disputed))
-    disputes: Rows = [[tr("Most disputed", "争议最大的条目"), tr("Labels", "标签")]]
-    for item, labels in list(found.disputed.items())[:_MOST_DISPUTES]:
-        disputes.append([item, ", ".join(f"{rater}: {label}" for rater, label in labels.items())])
-    print_blocks(
-        [
-            plain(about, "bold"),
-            grid(agreement_rows(found), 2),
-            *([grid(disputes, 2)] if found.disputed else ()),
-        ]
-    )
+    print_blocks([plain(about, "bold"), grid(agreement_rows(found), 2)])
+    if found.disputed:
+        rows = [headers("Most disputed|Labels", "争议最大的条目|标签")]
+        for item, labels in list(found.disputed.items())[:_MOST_DISPUTES]:
+            rows.append([item, ", ".join(f"{rater}: {label}" for rater, label in labels.items())])
+        print_blocks([grid(rows, 2)])

@@ -1,5 +1,6 @@
 """Who reviews, and how: `[review]` in `ragcaliper.toml`."""
 
+import unicodedata
 from typing import Literal
 
 from pydantic import Field, NonNegativeFloat
@@ -7,6 +8,11 @@ from pydantic import Field, NonNegativeFloat
 from ragcaliper.settings.section import Section
 
 Rank = Literal["general", "expert", "arbiter"]
+
+
+def folded(name: str) -> str:
+    """The same however it is typed: in any case, width or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class ReviewSettings(Section):
@@ -20,6 +26,5 @@ class ReviewSettings(Section):
     """The share of settled items that an arbiter labels again."""
 
     def rank_of(self, name: str) -> Rank:
-        return next(
-            (rank for who, rank in self.reviewers.items() if who.casefold() == name.casefold()), "general"
-        )
+        ranks = {folded(who): rank for who, rank in self.reviewers.items()}
+        return ranks.get(folded(name), "general")
