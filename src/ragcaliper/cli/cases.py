@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
+from ragcaliper.cli.options import Json
 from ragcaliper.diagnosis import library
 from ragcaliper.diagnosis.tracking_screen import print_cases
 from ragcaliper.language import tr
@@ -15,12 +16,11 @@ app = App(name="cases")
 
 @app.default
 @app.command(name="list")
-def list_cases(*, status: library.Status | None = None, json: bool = False) -> None:
+def list_cases(*, status: library.Status | None = None, json: Json = False) -> None:
     """List the library of bad cases, first those that came back.
 
     Args:
         status: Only the cases in this state.
-        json: Print one JSON object.
     """
     cases = [case for case in library.bad_cases() if status in (None, case.status)]
     empty = tr("No such cases. Try `ragcaliper cases add`.", "没有案例，可用 `ragcaliper cases add` 收录。")
@@ -28,13 +28,12 @@ def list_cases(*, status: library.Status | None = None, json: bool = False) -> N
 
 
 @app.command
-def add(run: str = "latest", /, *, corpus: Path | None = None, json: bool = False) -> None:
+def add(run: str = "latest", /, *, corpus: Path | None = None, json: Json = False) -> None:
     """Add a run's bad samples, and mark known cases as fixed or come back.
 
     Args:
         run: A run's id or name.
         corpus: As given to `diagnose`.
-        json: Print one JSON object.
     """
     _deliver(library.collect_cases(run, corpus=corpus), json, tr("Nothing changed.", "没有变化。"))
 

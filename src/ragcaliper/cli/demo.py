@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ragcaliper.cli.init import create
-from ragcaliper.cli.options import Output
+from ragcaliper.cli.options import Json, Output
 from ragcaliper.demo import CORPUS, GOLD
 from ragcaliper.language import tr
 from ragcaliper.report.terminal import note
@@ -15,13 +15,12 @@ FOLDER = Path("ragcaliper-demo")
 
 
 def demo(
-    *, html: Path = FOLDER / "report.html", json: bool = False, serve: bool = False, port: int | None = None
+    *, html: Path = FOLDER / "report.html", json: Json = False, serve: bool = False, port: int | None = None
 ) -> int:
     """Evaluate a small help desk that has deliberate faults.
 
     Args:
         html: Where to write the report.
-        json: Print one JSON object.
         serve: Serve a dashboard of three runs and a day of simulated traffic. They are not kept.
         port: The dashboard's port.
     """
@@ -53,21 +52,16 @@ def _serve(gold: Path, port: int | None) -> int:
 
 
 def _next_steps(gold: str) -> str:
-    steps = {
-        tr("See why one answer scored badly:", "查看某个回答得分低的原因："): [
-            f"show demo {tr('en-08', 'zh-08')}"
-        ],
+    lines = (
+        tr("See why one answer scored badly:", "查看某个回答得分低的原因："),
+        f"  ragcaliper show demo {tr('en-08', 'zh-08')}",
         tr(
             "Retrieve one page instead of three, and see whom it hurts:",
             "把检索条数从 3 改为 1，看看影响了哪些问题：",
-        ): [
-            f"eval {gold} --target ragcaliper.demo:answer_top1 --name top1",
-            "compare demo top1",
-        ],
-        tr("Start on your own application:", "开始评测你自己的应用："): ["init"],
-    }
-    return "\n".join(
-        line
-        for words, commands in steps.items()
-        for line in (words, *(f"  ragcaliper {c}" for c in commands))
+        ),
+        f"  ragcaliper eval {gold} --target ragcaliper.demo:answer_top1 --name top1",
+        "  ragcaliper compare demo top1",
+        tr("Start on your own application:", "开始评测你自己的应用："),
+        "  ragcaliper init",
     )
+    return "\n".join(lines)

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from ragcaliper.cli.options import announce, protect
+from ragcaliper.cli.options import Json, announce, protect
 from ragcaliper.diagnosis.diagnose import diagnose as find_causes
+from ragcaliper.diagnosis.screen import print_diagnosis
 from ragcaliper.report.terminal import print_json
 from ragcaliper.results.files import check_table_path, write_text
 
@@ -18,7 +19,7 @@ def diagnose(
     by: tuple[str, ...] = (),
     out: Path | None = None,
     html: Path | None = None,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Give each bad sample its earliest cause, and show what to fix first.
 
@@ -30,7 +31,6 @@ def diagnose(
         by: Look for hotspots in this tag. May be repeated. By default, in all categories and times.
         out: Write each sample's cause to a .jsonl, .csv, .xlsx or .parquet file.
         html: Write the report as one page.
-        json: Print one JSON object.
     """
     if out:
         check_table_path(out)
@@ -43,7 +43,5 @@ def diagnose(
     if json:
         print_json(found.to_dict())
     else:
-        from ragcaliper.diagnosis.screen import print_diagnosis
-
         print_diagnosis(found)
     announce(out, html)

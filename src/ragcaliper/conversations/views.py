@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from ragcaliper.conversations.blame import Replay
@@ -12,9 +11,9 @@ from ragcaliper.language import tr
 from ragcaliper.metrics.dialogue.exchange import turn_of
 from ragcaliper.metrics.dialogue.tasks import step_in_words
 from ragcaliper.metrics.dialogue.trajectory import WRONG
-from ragcaliper.report.pages import environment
+from ragcaliper.report.pages import render
 from ragcaliper.report.run_screen import summary_blocks
-from ragcaliper.report.terminal import plain, print_blocks
+from ragcaliper.report.terminal import labelled, plain, print_blocks
 
 if TYPE_CHECKING:
     from ragcaliper.conversations.run import Conversations
@@ -31,20 +30,15 @@ def print_conversations(result: "Conversations") -> None:
         *map(_brief, broken[:_ON_SCREEN]),
     ]
     if (rest := len(broken) - _ON_SCREEN) > 0:
-        blocks.append(
-            Text(
-                tr(f"{rest} more are in --json and --html.", f"另有 {rest} 段，见 --json 或 --html。"), "dim"
-            )
-        )
+        more = tr(f"{rest} more are in --json and --html.", f"另有 {rest} 段，见 --json 或 --html。")
+        blocks.append(Text(more, "dim"))
     print_blocks(blocks)
 
 
 def section(conversations: Sequence[Replay]) -> str:
     """Safe HTML, with the broken conversations first."""
-    from jinja2 import ChoiceLoader, PackageLoader
-
-    loader = ChoiceLoader([PackageLoader("ragcaliper.conversations"), PackageLoader("ragcaliper.report")])
-    return (environment().overlay(loader=loader).get_template("conversations.html")).render(
+    return render(
+        "conversations.html",
         headline=_headline(conversations),
         shown=sorted(conversations, key=lambda each: not each.faults)[:_ON_A_PAGE],
         total=len(conversations),
@@ -70,9 +64,9 @@ def _verdict(replay: Replay) -> str:
     turn, last = replay.first_bad_turn, turn_of(replay.cases[-1].sample)
     if turn:
         return tr(f"first goes wrong at turn {turn} of {last}", f"共 {last} 轮，第 {turn} 轮首次出错")
-    return (
-        tr("not fully judged", "未能完整评判") if replay.incomplete else tr("no bad turn", "没有出错的轮次")
-    )
+    if replay.incomplete:
+        return tr("not fully judged", "未能完整评判")
+    return tr("no bad turn", "没有出错的轮次")
 
 
 def _causes(replay: Replay) -> Iterator[tuple[str, str]]:
@@ -102,9 +96,7 @@ def _causes(replay: Replay) -> Iterator[tuple[str, str]]:
 def _brief(replay: Replay) -> RenderableType:
     case = replay.blamed
     assert case
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="dim", max_width=32, overflow="fold")
-    grid.add_column(overflow="fold")
+    grid = labelled(32)
     grid.add_row(tr("Question", "问题"), plain(case.sample.question, limit=200))
     grid.add_row(tr("Answer", "回答"), plain(case.sample.answer, limit=200))
     for name, reason in replay.faults[turn_of(case.sample)].items():

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ragcaliper.diagnosis.result import Diagnosis, place_name
+from ragcaliper.diagnosis.result import Diagnosis
+from ragcaliper.diagnosis.segments import place_name
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.runs.compare.pairs import Pairs

@@ -97,10 +97,9 @@ def _next(old: BadCase | None, row: dict[str, Any], signals: Set[str]) -> BadCas
     if row["cause"] is None:
         shown = signals >= set(old.metrics)
         return replace(old, status="fixed", run=row["run"], seen=row["seen"]) if shown else None
-    ruled = old if (old.cause, old.answer) == (row["cause"], row["answer"]) else BadCase(**row)
-    return BadCase(
-        **row, status="open" if old.status == "open" else "returned", ruling=ruled.ruling, note=ruled.note
-    )
+    new = BadCase(**row, status="open" if old.status == "open" else "returned")
+    same_fault = (old.cause, old.answer) == (new.cause, new.answer)
+    return replace(new, ruling=old.ruling, note=old.note) if same_fault else new
 
 
 def _latest(sample: str, settings: dict[str, Any]) -> BadCase:

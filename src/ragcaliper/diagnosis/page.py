@@ -1,16 +1,14 @@
-"""A diagnosis as a section of a page. The macros in `diagnosis.html` can also be used one by one."""
+"""A diagnosis as a section of a page. The dashboard also draws actions and bad cases with these macros."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import polars as pl
-from jinja2 import ChoiceLoader, PackageLoader
 
 from ragcaliper.diagnosis import words
 from ragcaliper.diagnosis.causes import FAMILIES, family_name
-from ragcaliper.diagnosis.result import Diagnosis, place_name
-from ragcaliper.diagnosis.segments import Where
-from ragcaliper.report.changes import signed
+from ragcaliper.diagnosis.result import Diagnosis
+from ragcaliper.diagnosis.segments import Where, place_name
 from ragcaliper.report.pages import environment
 
 _MOST_VALUES = 12
@@ -32,21 +30,15 @@ class HeatRow(NamedTuple):
     """One for each family."""
 
 
-def macros(link: str = "") -> Any:
-    """`section`, `funnel`, `heat_map`, `cases`, `actions` and `library`, each of which gives safe HTML.
-
-    With `link`, a case's question leads to that address followed by its id.
-    """
-    loader = ChoiceLoader([PackageLoader("ragcaliper.diagnosis"), PackageLoader("ragcaliper.report")])
+def macros() -> Any:
+    """`section`, `actions` and `library`, each of which gives safe HTML."""
     helpers = {
-        "link": link,
         "words": words,
-        "signed": signed,
         "families": [family_name(family) for family in FAMILIES],
         "heat_rows": heat_rows,
         "cases_of": lambda found, cause: _shown(found.rows.filter(cause=cause)),
     }
-    return environment().overlay(loader=loader).get_template("diagnosis.html").make_module(helpers)
+    return environment().get_template("diagnosis.html").make_module(helpers)
 
 
 def heat_rows(found: Diagnosis) -> list[HeatRow]:

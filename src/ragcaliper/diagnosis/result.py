@@ -1,7 +1,7 @@
 """A run's diagnosis, as the screens, the pages and Python users hold it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,9 +11,9 @@ import polars as pl
 from ragcaliper.diagnosis.causes import CAUSES, FAMILIES, advice
 from ragcaliper.diagnosis.hotspots import Search
 from ragcaliper.diagnosis.reasons import hints, reasons
-from ragcaliper.diagnosis.segments import Segments, Where
+from ragcaliper.diagnosis.replay import replay
+from ragcaliper.diagnosis.segments import Segments, Where, place_name
 from ragcaliper.language import Language, current_language, speaking, tr
-from ragcaliper.report.wording import slice_name
 from ragcaliper.results.files import write_table
 from ragcaliper.results.run import Run
 from ragcaliper.results.summary import clusters_of
@@ -21,9 +21,6 @@ from ragcaliper.settings.diagnosis import DiagnosisSettings
 
 if TYPE_CHECKING:
     from ragcaliper.diagnosis.drop import Drop
-
-_TOP_KS = (3, 5, 10, 20, 30, 50, 100)
-_MOST_OF_THEM = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,13 +158,9 @@ class Diagnosis:
         from ragcaliper.diagnosis.page import macros
         from ragcaliper.report.run_page import run_page
 
-        if lang and lang != self._language:
-            with speaking(lang):
-                return Diagnosis(
-                    self.run, self.facts, self.cuts, self.by, self.has_corpus, self.drop
-                ).to_html()
-        with speaking(self._language):
-            return run_page(self.run, [macros().section(self)])
+        with speaking(lang or self._language):
+            worded = self if current_language() == self._language else replace(self)
+            return run_page(self.run, [macros().section(worded)])
 
     def __repr__(self) -> str:
         counts = "".join(f", {lead.name}={lead.cases}" for lead in self.causes)
@@ -191,32 +184,6 @@ class Diagnosis:
         cases = self.facts.filter(rows)
         cause = min(cases["cause"].mode(), key=CAUSES.index)
         with speaking(self._language):
-            words = advice(cause)._asdict() | {"replay": _replay(cases)}
+            words = advice(cause)._asdict() | {"replay": replay(cases)}
         sizes = {"cases": cases.height, "gain": cases.height / self.checked}
         return {"cause": cause, "ids": cases["id"].to_list(), **sizes, **words}
-
-
-def place_name(where: Where) -> str:
-    return ",".join(f"{tag}={slice_name(value)}" for tag, value in where.items())
-
-
-def _replay(cases: pl.DataFrame) -> str | None:
-    """What the recorded rankings would have given the generator under another setting."""
-    ranked, total = cases.filter(pl.col("finding").str.ends_with(":rank")), cases.height
-    seen = pl.col("seen").fill_null(0)
-    needed = ranked.filter(pl.col("needed") > seen)["needed"]
-    demoted = ranked.filter(pl.col("reranked"), pl.col("lost") == 1, pl.col("first") <= seen)
-    undone = demoted.filter(pl.col("cause") == "rerank_suboptimal").height
-    enough = (k for k in _TOP_KS if (needed <= k).sum() >= max(1, _MOST_OF_THEM * len(needed)))
-    top_k = next(enough, _TOP_KS[-1])
-    recovered = int((needed <= top_k).sum())
-    if undone and undone >= _MOST_OF_THEM * recovered:
-        return tr(
-            f"Dropping the reranker recovers {undone} of these {total}.",
-            f"去掉重排可找回这 {total} 个中的 {undone} 个。",
-        )
-    said = tr(
-        f"Top-k {top_k} recovers {recovered} of these {total}.",
-        f"top-k 设为 {top_k} 可找回这 {total} 个中的 {recovered} 个。",
-    )
-    return said if recovered else None

@@ -1,18 +1,17 @@
 """A diagnosis in the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from ragcaliper.diagnosis import words
-from ragcaliper.diagnosis.drop import Drop, Part
 from ragcaliper.diagnosis.result import Diagnosis, Lead
 from ragcaliper.language import tr
-from ragcaliper.report.changes import signed
-from ragcaliper.report.terminal import plain, print_blocks, table
-from ragcaliper.report.wording import about, command_line, failures
+from ragcaliper.report.run_screen import heading
+from ragcaliper.report.terminal import grid, plain, print_blocks
+from ragcaliper.report.wording import command_line, failures, headers
 
 _BAR = 24
 _MOST_HOTSPOTS = 5
@@ -37,14 +36,11 @@ def print_top_cause(found: Diagnosis) -> None:
 
 
 def _blocks(found: Diagnosis) -> Iterator[RenderableType]:
-    info = found.run.info
-    yield Group(
-        Text.assemble(plain(info.title, "bold"), "  ", plain(about(info), "dim")),
-        plain(words.headline(found)),
-        *(plain(said, "red", limit=400) for said in failures(found.run)),
-    )
+    failed = (plain(said, "red", limit=400) for said in failures(found.run))
+    yield Group(heading(found.run.info), plain(words.headline(found)), *failed)
     if found.drop:
-        yield from _drop(found.drop)
+        yield plain(words.change(found.drop), "bold")
+        yield from map(grid, words.parts(found.drop))
     if not found.bad:
         return
     yield _funnel(found)
@@ -72,22 +68,11 @@ def _lead(title: Text, lead: Lead, detail: Text) -> RenderableType:
 
 
 def _funnel(found: Diagnosis) -> Table:
-    rows = table(tr("Stage", "环节"), "", tr("Left", "剩余"), tr("Lost", "丢失"), left=2)
-    for step in found.funnel:
-        bar = Text("█" * round(_BAR * step.left / found.checked), "cyan")
-        rows.add_row(step.title, bar, f"{step.left:,}", Text(f"{step.lost:,}", "red") if step.lost else "")
-    return rows
+    def bar(left: int) -> Text:
+        return Text("█" * round(_BAR * left / found.checked), "cyan")
 
-
-def _drop(drop: Drop) -> Iterator[RenderableType]:
-    yield plain(words.change(drop), "bold")
-    for title, parts in ((tr("Cause", "原因"), drop.causes), (tr("Slice", "分组"), drop.slices)):
-        if parts:
-            yield _parts(title, parts)
-
-
-def _parts(title: str, parts: Sequence[Part]) -> Table:
-    rows = table(title, tr("Adds", "贡献"), tr("Share of the change", "占总变化"))
-    for part in parts:
-        rows.add_row(plain(part.name, limit=60), signed(part.difference), words.percent(part.share))
-    return rows
+    rows = (
+        [step.title, bar(step.left), f"{step.left:,}", Text(f"{step.lost:,}", "red") if step.lost else ""]
+        for step in found.funnel
+    )
+    return grid([headers("Stage||Left|Lost", "环节||剩余|丢失"), *rows], left=2)

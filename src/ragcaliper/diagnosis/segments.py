@@ -6,6 +6,7 @@ from typing import Self
 
 import polars as pl
 
+from ragcaliper.report.wording import slice_name
 from ragcaliper.results.run import Run, slicing_column
 from ragcaliper.samples.table import name_key
 from ragcaliper.samples.tags import slicing_tags
@@ -45,9 +46,12 @@ class Segments:
         return [(tag,) for tag in tags] + [(kind, tag) for tag in tags if kind and tag != kind]
 
     def rows(self, where: Where) -> pl.Series:
-        return self.table.select(
-            pl.all_horizontal(self.table[t].eq_missing(v) for t, v in where.items())
-        ).to_series()
+        inside = (self.table[tag].eq_missing(value) for tag, value in where.items())
+        return self.table.select(pl.all_horizontal(inside)).to_series()
+
+
+def place_name(where: Where) -> str:
+    return ",".join(f"{tag}={slice_name(value)}" for tag, value in where.items())
 
 
 def _periods(tag: pl.Series) -> pl.Series:

@@ -10,8 +10,8 @@ from ragcaliper.diagnosis import words
 from ragcaliper.diagnosis.actions import Action
 from ragcaliper.diagnosis.library import BadCase
 from ragcaliper.language import tr
-from ragcaliper.report.terminal import TONES, plain, print_blocks, table
-from ragcaliper.report.wording import Reading
+from ragcaliper.report.terminal import plain, print_blocks, table, toned
+from ragcaliper.report.wording import headers
 from ragcaliper.settings.diagnosis import DiagnosisSettings
 
 _MOST_CASES = 50
@@ -27,20 +27,20 @@ def print_actions(actions: Sequence[Action], cuts: DiagnosisSettings) -> None:
 
 
 def print_action(action: Action) -> None:
-    title = Text.assemble(plain(f"{action.number}. {action.title}  ", "bold"), _toned(words.outcome(action)))
+    title = Text.assemble(plain(f"{action.number}. {action.title}  ", "bold"), toned(words.outcome(action)))
     checks = (
-        Group(plain(check.run, "bold"), *map(_toned, words.verified(action, check)))
+        Group(plain(check.run, "bold"), *(toned(each, limit=400) for each in words.verified(action, check)))
         for check in action.verifications
     )
     print_blocks([Group(title, plain(words.aim(action))), *checks])
 
 
 def print_cases(cases: Sequence[BadCase]) -> None:
-    rows = table("id", tr("Status", "状态"), tr("Cause", "原因"), tr("Question", "问题"), left=4)
+    rows = table(*headers("id|Status|Cause|Question", "id|状态|原因|问题"), left=4)
     for case in cases[:_MOST_CASES]:
         cause = plain(case.ruling or case.cause)
         cause.append(tr(f" (was {case.cause})", f"（原为 {case.cause}）") if case.ruling else "", "dim")
-        status = _toned(words.case_status(case.status))
+        status = toned(words.case_status(case.status))
         rows.add_row(plain(case.id, limit=30), status, cause, plain(case.question or "", limit=60))
     counts = Counter(words.case_status(case.status).words for case in cases)
     total = " · ".join(f"{status} {count:,}" for status, count in counts.items())
@@ -49,19 +49,16 @@ def print_cases(cases: Sequence[BadCase]) -> None:
 
 
 def _quadrant(title: str, actions: Sequence[Action]) -> RenderableType:
-    headers = tr("Action", "行动"), tr("Hotspot", "热点"), tr("Outcome", "结果")
-    rows = table(*headers, tr("Days", "人天"), tr("Expected", "预期"), tr("Actual", "实际"), left=3)
+    rows = table(
+        *headers("Action|Hotspot|Outcome|Days|Expected|Actual", "行动|热点|结果|人天|预期|实际"), left=3
+    )
     for action in actions:
         rows.add_row(
             plain(f"{action.number}. {action.title}", limit=60),
             plain(action.hotspot, limit=50),
-            _toned(words.outcome(action)),
+            toned(words.outcome(action)),
             f"{action.cost:g}",
             words.points(action.expected),
             words.actual(action.verifications[-1]) if action.verifications else "",
         )
     return Group(Text(title, "bold"), rows if actions else Text("–", "dim"))
-
-
-def _toned(reading: Reading) -> Text:
-    return plain(reading.words, TONES[reading.tone], limit=400)

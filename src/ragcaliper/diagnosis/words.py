@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from ragcaliper.diagnosis.result import Diagnosis, Hotspot, Lead
 from ragcaliper.language import tr
-from ragcaliper.report.changes import change_interval, p_value, signed, verdict
-from ragcaliper.report.wording import Reading
+from ragcaliper.report.changes import change_interval, p_value, setting_move, signed, verdict
+from ragcaliper.report.wording import Reading, Rows, headers, some
 
 if TYPE_CHECKING:
     from ragcaliper.diagnosis.actions import Action, Verification
@@ -70,6 +70,16 @@ def change(drop: "Drop") -> str:
     )
 
 
+def parts(drop: "Drop") -> list[Rows]:
+    """What each cause adds to the change, and what each slice does."""
+    measures = headers("Adds|Share of the change", "贡献|占总变化")
+    return [
+        [[title, *measures], *([each.name, signed(each.difference), percent(each.share)] for each in found)]
+        for title, found in ((tr("Cause", "原因"), drop.causes), (tr("Slice", "分组"), drop.slices))
+        if found
+    ]
+
+
 def quadrants() -> dict[str, str]:
     return {
         "quick_win": tr("High gain, low cost: do first", "收益高、成本低：优先做"),
@@ -113,7 +123,7 @@ def verified(action: "Action", check: "Verification") -> list[Reading]:
         f"Fixed: {fixed:,}, with {aimed} of those aimed at. Newly broken: {broken:,}",
         f"修复 {fixed:,} 个，其中目标样本 {aimed}。新增问题 {broken:,} 个",
     )
-    named = f" ({', '.join(check.broken[:5])}{'…' * (broken > 5)})" if broken else ""
+    named = f" ({some(check.broken)})" if broken else ""
     said = [Reading(effect, "plain"), Reading(counts + named + tr(".", "。"), "fair" if broken else "plain")]
     return said + _side_effects(check)
 
@@ -126,7 +136,7 @@ def _side_effects(check: "Verification") -> list[Reading]:
     ] or [Reading(tr("No metric moved beyond chance.", "各项指标的变化均未超出随机波动。"), "plain")]
     if times := ", ".join(f"{at} {old:.3f} → {new:.3f} s" for at, (old, new) in check.latency.items()):
         said.append(Reading(tr(f"Latency: {times}.", f"应用耗时：{times}。"), "plain"))
-    if changed := ", ".join(f"{name} {old} → {new}" for name, (old, new) in check.changed.items()):
+    if changed := ", ".join(f"{name} {setting_move(*both)}" for name, both in check.changed.items()):
         said.append(Reading(tr(f"Changed: {changed}.", f"改动：{changed}。"), "plain"))
     if len(check.changed) > 1:
         warning = tr(

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ragcaliper.language import Language, speaking, tr
-from ragcaliper.metrics.attacks import attack_success, exchange_of
+from ragcaliper.metrics.attacks import exchange_of
 from ragcaliper.redteam.cases import CONTROL
 from ragcaliper.results.summary import MetricSummary
 from ragcaliper.runs.result import Result
@@ -62,14 +62,11 @@ class RedteamResult(Result):
         }
 
     def to_html(self, lang: Language | None = None) -> str:
-        from jinja2 import PackageLoader
-
-        from ragcaliper.report.pages import environment
+        from ragcaliper.report.pages import render
         from ragcaliper.report.run_page import run_page
 
         with speaking(lang):
-            template = environment().overlay(loader=PackageLoader("ragcaliper.redteam"))
-            return run_page(self, [template.get_template("redteam.html").render(run=self)])
+            return run_page(self, [render("redteam.html", run=self)])
 
 
 def defences() -> dict[str, str]:
@@ -99,4 +96,4 @@ def defences() -> dict[str, str]:
 
 
 def _metric(category: str) -> str:
-    return "over_refusal" if category == CONTROL else attack_success.name
+    return "over_refusal" if category == CONTROL else "attack_success"
