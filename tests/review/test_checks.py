@@ -81,6 +81,11 @@ def test_drift_and_takeover(server):
     assert judge_health()["drift"].status == "ok"
 
 
+def test_locking_takes_forty_anchors_whatever_other_options_are_given(server, cli, jsonl):
+    judge = "--judge", "llm", "--base-url", server.url, "--model", "judge"
+    assert cli("judge", "lock", jsonl(answers(60)), *judge, "--json").json["figures"][0]["samples"] == 40
+
+
 def test_a_shift_within_the_judges_own_noise_is_no_drift(server):
     rows = answers(20)
     lock_anchors(rows, **using(server))

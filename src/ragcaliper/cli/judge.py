@@ -38,6 +38,12 @@ class Afresh:
         return _deliver(found, self.json)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Anchoring(Afresh):
+    size: int = 40
+    "How many samples to judge."
+
+
 @app.default
 @app.command
 def health(*, json: Json = False) -> int:
@@ -150,7 +156,7 @@ def bias(source: Samples = "latest", /, *, labels: Labels = None, how: Afresh = 
 
 
 @app.command
-def lock(source: Samples = "latest", /, *, name: str = "anchors", how: Afresh = Afresh(size=40)) -> int:
+def lock(source: Samples = "latest", /, *, name: str = "anchors", how: Anchoring = Anchoring()) -> int:
     """Lock 20 to 50 samples as the anchor set that drift is measured on.
 
     Args:
