@@ -23,12 +23,14 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
-    """The blocking form of an async function, with the same signature and docstring."""
+    """The blocking form of the async function `aNAME`, to be kept beside it as `NAME`."""
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         return wait_for(function(*args, **kwargs))
 
+    # Help and tracebacks show the name, and another process finds the function by it.
+    call.__name__ = call.__qualname__ = function.__name__.removeprefix("a")
     return call
 
 
