@@ -108,3 +108,9 @@ def test_doctor_checks_the_set_up_with_one_call(serve, cli):
         "claims": [one | {"verdict": "supported"} for one in fair_reply(call)["claims"]]
     }
     assert "easy example wrong" in cli(*options, code=3).err
+
+
+def test_doctor_checks_an_embedding_endpoint_beside_the_local_judge(serve, cli):
+    server = serve()
+    assert "64 dimensions" in cli("doctor", "--base-url", server.url, "--embedding-model", "vectors").out
+    assert not server.chats

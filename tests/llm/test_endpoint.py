@@ -263,3 +263,10 @@ def test_a_very_long_answer_is_judged_in_parts(serve, judge):
     claims = next(result.cases([0])).findings["answer"]["claims"]
     assert [" ".join(facts)[claim["start"] : claim["end"]] for claim in claims] == facts
     assert result["faithfulness"] == [100 / 150]
+
+
+@pytest.mark.parametrize("status", [408, 500, 502, 504])
+def test_retry_after_is_honoured_on_any_passing_fault(serve, judge, status):
+    server = serve(lambda call: error(status, retry_after=0.6) if call is server.chats[0] else None)
+    assert judge(server, ROWS[:1])["faithfulness"] == TRUE[:1]
+    assert server.chats[1].at - server.chats[0].at >= 0.6

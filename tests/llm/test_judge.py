@@ -182,6 +182,17 @@ def test_the_users_prompts_rules_and_examples_are_sent_and_change_the_ruler(serv
         judge(server, ROWS[:1], prompts=folder)
 
 
+def test_a_prompt_is_the_same_however_it_was_saved(serve, judge):
+    server, folder, prompt = serve(), Path("prompts"), "请逐句核对回答。\n只输出一个 JSON 对象。"
+    folder.mkdir()
+    rulers = set()
+    for encoding, newline in (("utf-8", "\n"), ("gbk", "\r\n"), ("utf-16", "\r\n")):
+        (folder / "ground.en.md").write_text(prompt, encoding, newline=newline)
+        rulers.add(judge(server, ROWS[:1], prompts=folder).info.metrics["faithfulness"].ruler["prompts"])
+    assert len(rulers) == 1
+    assert [call.body["messages"][0]["content"] for call in server.chats] == [prompt]
+
+
 def test_the_ruler_names_the_model_as_served_and_no_address(serve, judge):
     server = serve(lambda call: completion(fair_reply(call), usage=(9, 9), model="judge-0613"))
     for _ in ("asked", "cached"):

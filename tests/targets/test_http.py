@@ -160,6 +160,12 @@ def test_credentials_are_sent_but_never_kept(ask, server, monkeypatch):
     assert "made-up" not in error + repr(settings) + settings.model_dump_json()
 
 
+def test_a_credential_inside_a_list_of_the_request_is_never_kept(ask, server):
+    server.send("made-up-key and made-up-token are wrong", 403)
+    request = {"sources": [{"api_key": "made-up-key"}], "tokens": ["made-up-token"]}
+    assert "*** and *** are wrong" in ask(server.url, request=request).target_error
+
+
 def test_the_description_has_no_credentials_or_query(server):
     target = open_target(server.url.replace("//", "//ann:pw@") + "/ask?key=k#f", TargetSettings())
     asyncio.run(target.close())

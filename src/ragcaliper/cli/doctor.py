@@ -8,40 +8,40 @@ from ragcaliper.errors import JudgmentError
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.llm.judge import LlmJudge
 from ragcaliper.judges.llm.session import Session
-from ragcaliper.judges.llm.wording import FOLDER, Prompts
+from ragcaliper.judges.llm.wording import FOLDER
 from ragcaliper.judges.local import LocalEmbedder
 from ragcaliper.language import tr
 from ragcaliper.llm.access import Access, model_name
-from ragcaliper.llm.client import Client
 from ragcaliper.report.terminal import console, note, plain
 from ragcaliper.report.usage import usage_in_words
 from ragcaliper.settings import Settings, load_settings
 from ragcaliper.settings.llm import ModelSettings
 
 
-def doctor(*, judging: Judging = Judging()) -> int:
+def doctor(*, judging: Judging = Judging()) -> None:
     """Check the LLM judge's set-up, with one call to each model."""
     settings = load_settings(**judging.settings())
-    if settings.judge == "local" and not (settings.llm.model or settings.llm.base_url):
+    llm = settings.llm
+    # An address that comes with an embedding model need not serve a chat model too.
+    chats = settings.judge != "local" or bool(llm.model or (llm.base_url and not llm.embeddings))
+    if chats or llm.embeddings:
+        wait_for(_examine(settings, chats))
+    else:
         words = tr(
             "local, which needs no endpoint. To check an LLM, pass --base-url and --model.",
             "本地评审，无需模型服务。要检查大模型，请传入 --base-url 和 --model。",
         )
         _say(tr("Judge", "评审"), words)
-    else:
-        wait_for(_examine(settings))
-    return 0
 
 
-async def _examine(settings: Settings) -> None:
-    cache = Cache()
-    session, prompts = Session(settings.llm, cache), Prompts(settings.llm)
-    _say(tr("Prompts", "提示词"), str(settings.llm.prompts or FOLDER))
-    for model in settings.llm.jurors():
-        _introduce(model)
-        client = Client(model, cache, session.ledger)
-        session.clients.append(client)
-        await _try_judge(LlmJudge(client, prompts, LocalEmbedder(settings.local, cache), cache))
+async def _examine(settings: Settings, chats: bool) -> None:
+    session = Session(settings.llm, Cache())
+    if chats:
+        _say(tr("Prompts", "提示词"), str(settings.llm.prompts or FOLDER))
+        judges = session.jurors(LocalEmbedder(settings.local, Cache()))
+        for model, judge in zip(settings.llm.jurors(), judges, strict=True):
+            _introduce(model)
+            await _try_judge(judge)
     if (embedding := settings.llm.embedding_model()) and (embedder := session.embedder()):
         _introduce(embedding)
         try:

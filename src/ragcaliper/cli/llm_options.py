@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
@@ -10,12 +9,10 @@ from ragcaliper.blocking import wait_for
 from ragcaliper.cli.options import Judging, Output, announce, protect
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
+from ragcaliper.llm.batch import RATE, Batch
 from ragcaliper.report.terminal import console, note, plain, print_json
 from ragcaliper.report.usage import usage_in_words
 from ragcaliper.runs.job import Job
-
-if TYPE_CHECKING:
-    from ragcaliper.llm.batch import Batch
 
 
 @Parameter(name="*", group="LLM requests")
@@ -35,7 +32,6 @@ class Batching:
         return self != Batching()
 
     def run(self, job: Job, file: Path, output: Output) -> int:
-        from ragcaliper.llm.batch import Batch
         from ragcaliper.runs import batch as runs
 
         output.check(*self.batch_in)
@@ -53,16 +49,14 @@ class Batching:
         self._write(batch)
         return code
 
-    def _write(self, batch: "Batch") -> None:
+    def _write(self, batch: Batch) -> None:
         from ragcaliper.runs.batch import write_requests
 
         if self.batch_out:
             write_requests(batch, self.batch_out)
             announce(self.batch_out)
 
-    def _show_estimate(self, job: Job, batch: "Batch", output: Output) -> None:
-        from ragcaliper.llm.batch import RATE
-
+    def _show_estimate(self, job: Job, batch: Batch, output: Output) -> None:
         estimate = batch.estimate(RATE if self.batch_out or self.batch else 1)
         run = job.origin and job.origin.id
         if output.json:

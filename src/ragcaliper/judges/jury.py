@@ -3,6 +3,7 @@
 import asyncio
 import bisect
 import statistics
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -73,12 +74,10 @@ def _vote(text: str, opinions: Sequence[Sequence[Claim]]) -> tuple[Claim, ...]:
     A sentence is sound if most find no fault in it. It keeps the claims of the first of the winning side.
     """
     starts = [sentence.start for sentence in sentences(text)]
-    ballots: dict[int, list[list[Claim]]] = {}
+    ballots: dict[int, list[list[Claim]]] = defaultdict(lambda: [[] for _ in opinions])
     for juror, claims in enumerate(opinions):
         for claim in claims:
-            ballots.setdefault(bisect.bisect(starts, claim.start), [[] for _ in opinions])[juror].append(
-                claim
-            )
+            ballots[bisect.bisect(starts, claim.start)][juror].append(claim)
     decided: list[Claim] = []
     for _, ballot in sorted(ballots.items()):
         votes = [all(claim.supported for claim in claims) for claims in ballot]

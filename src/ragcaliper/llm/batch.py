@@ -2,7 +2,6 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -69,33 +68,30 @@ class Batch:
 
     def add(self, text: str, source: str) -> None:
         """Take in the lines of a results file."""
-        for key, reply in _replies(io.StringIO(text, newline=None), source):
-            self.replies.setdefault(key, []).append(reply)
+        for number, line in enumerate(io.StringIO(text, newline=None), 1):
+            if line.strip():
+                key, reply = _read_line(line, number, source)
+                self.replies.setdefault(key, []).append(reply)
 
 
-def _replies(lines: Iterable[str], source: str) -> Iterator[tuple[str, Reply]]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line.lstrip("\ufeff"))
-            if "url" in row and "response" not in row:
-                raise InputError(
-                    tr(
-                        f"{source} holds requests. Pass the file of replies that the batch produced.",
-                        f"{source} 是请求文件。请传入批量任务生成的结果文件。",
-                    )
-                )
-            yield str(row["custom_id"]), _reply(row.get("response") or {}, row.get("error"))
-        except InputError:
-            raise
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise InputError(
-                tr(
-                    f"{source}, line {number}: a batch reply is a JSON object with custom_id and response.",
-                    f"{source} 第 {number} 行不是批量结果：每行应是含 custom_id 和 response 的 JSON 对象。",
-                )
-            ) from None
+def _read_line(line: str, number: int, source: str) -> tuple[str, Reply]:
+    try:
+        row = json.loads(line.lstrip("\ufeff"))
+        if "response" in row or "url" not in row:
+            return str(row["custom_id"]), _reply(row.get("response") or {}, row.get("error"))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InputError(
+            tr(
+                f"{source}, line {number}: a batch reply is a JSON object with custom_id and response.",
+                f"{source} 第 {number} 行不是批量结果：每行应是含 custom_id 和 response 的 JSON 对象。",
+            )
+        ) from None
+    raise InputError(
+        tr(
+            f"{source} holds requests. Pass the file of replies that the batch produced.",
+            f"{source} 是请求文件。请传入批量任务生成的结果文件。",
+        )
+    )
 
 
 def _reply(response: dict[str, Any], error: Any) -> Reply:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import email.utils
 import functools
 import json
 import os
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from ragcaliper.errors import JudgeUnavailableError, JudgmentError
 from ragcaliper.language import tr
 from ragcaliper.llm.access import Access, is_loopback, model_name
-from ragcaliper.llm.faults import Fault, RejectedError
+from ragcaliper.llm.faults import Fault, RejectedError, asked_pause
 from ragcaliper.llm.pace import Pace
 from ragcaliper.settings.llm import ModelSettings
 
@@ -44,13 +43,11 @@ class Endpoint:
         self._stopped: str | None = None
 
     async def post(self, path: str, body: Mapping[str, Any], tokens: int) -> dict[str, Any]:
-        async def send(sdk: "AsyncOpenAI") -> dict[str, Any] | Fault:
-            # The SDK's typed methods cost several times the CPU, and trust the reply's shape.
-            text = await sdk.post(path, body=body, cast_to=str)
-            try:
-                reply = json.loads(text)
-            except ValueError:
-                reply = text
+        async def send(_sdk: object) -> dict[str, Any] | Fault:
+            if isinstance(reply := await self._post(path, body), Fault):
+                return reply
+            with contextlib.suppress(ValueError, RecursionError):
+                reply = json.loads(reply) if isinstance(reply, str) else reply
             return reply if isinstance(reply, dict) and not reply.get("error") else Fault.read(200, reply)
 
         return await self.call(send, tokens)
@@ -81,6 +78,11 @@ class Endpoint:
     async def close(self) -> None:
         if "_sdk" in vars(self):
             await self._sdk.close()
+
+    async def _post(self, path: str, body: Mapping[str, Any]) -> Any:
+        """The reply as text or as parsed JSON, or else a `Fault`."""
+        # The SDK's typed methods cost several times the CPU, and trust the reply's shape.
+        return await self._sdk.post(path, body=body, cast_to=str)
 
     @functools.cached_property
     def _sdk(self) -> "AsyncOpenAI":
@@ -125,11 +127,11 @@ class Endpoint:
                 "unreachable" if kind.startswith(("Connect", "Proxy")) else "transient", f"{kind} {cause}"
             )
         except openai.APIStatusError as error:
-            fault = Fault.read(error.status_code, error.body, _retry_after(error.response.headers))
-            if fault.kind == "rate" or error.status_code in (503, 529):
-                self._pace.slow_down(started, min(fault.retry_after or 0, _LONGEST_PAUSE))
-            return fault
-        self._pace.answered(started)
+            outcome = Fault.read(error.status_code, error.body, asked_pause(error.response.headers))
+        if not isinstance(outcome, Fault):
+            self._pace.answered(started)
+        elif outcome.busy:
+            self._pace.slow_down(started, min(outcome.retry_after or 0, _LONGEST_PAUSE))
         return outcome
 
     def _stop_if_hopeless(self, fault: Fault) -> None:
@@ -194,13 +196,3 @@ def _ambient_headers() -> list[str]:
     """The headers that the SDK fills from `OPENAI_*` variables, whatever the address."""
     lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
     return ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in lines)]
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    with contextlib.suppress(KeyError, ValueError):
-        return max(0, float(headers["retry-after-ms"]) / 1000)
-    with contextlib.suppress(KeyError, ValueError):
-        return max(0, float(headers["retry-after"]))
-    with contextlib.suppress(KeyError, ValueError):
-        return max(0, email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None

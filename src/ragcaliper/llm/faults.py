@@ -1,7 +1,11 @@
 """What an endpoint's error means. Providers agree on little, so the wording counts as much as the status."""
 
+import contextlib
+import email.utils
 import json
 import re
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -37,6 +41,8 @@ class Fault:
     message: str
     parameter: str | None = None
     retry_after: float | None = None
+    busy: bool = False
+    """The server asks for fewer calls, or for a pause."""
 
     @classmethod
     def read(cls, status: int, body: Any, retry_after: float | None = None) -> Self:
@@ -47,7 +53,9 @@ class Fault:
         said = fields.get("message") or json.dumps(error, ensure_ascii=False)
         code = fields.get("code") or fields.get("type")
         message = " ".join(f"HTTP {status} {f'{code}: ' if code else ''}{said}".split())[:500]
-        return cls(_kind(status, message), message, fields.get("param"), retry_after)
+        kind = _kind(status, message)
+        busy = kind == "rate" or (kind == "transient" and (status in (503, 529) or bool(retry_after)))
+        return cls(kind, message, fields.get("param"), retry_after, busy)
 
 
 class RejectedError(JudgmentError):
@@ -60,6 +68,17 @@ class RejectedError(JudgmentError):
 
 class PromptTooLongError(JudgmentError):
     """The model cannot read all of a request. The caller may split it."""
+
+
+def asked_pause(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a reply's `Retry-After` asks for, in any of its forms."""
+    with contextlib.suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after-ms"]) / 1000)
+    with contextlib.suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after"]))
+    with contextlib.suppress(KeyError, ValueError):
+        return max(0, email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
 
 
 def _kind(status: int, message: str) -> Kind:

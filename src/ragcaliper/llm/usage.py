@@ -65,10 +65,9 @@ class Ledger:
             yield cap
             return
         prompt = round(prompt * _PROMPT_MARGIN)
+        most = self._charge(model, prompt, cap)
         async with self._queue:
-            while self._held and self._charge(model, prompt, cap) > self._budget - self._spent - sum(
-                self._held
-            ):
+            while self._held and self._spent + sum(self._held) + most > self._budget:
                 self._settled.clear()
                 await self._settled.wait()
             cap = self._cap_within(self._budget - self._spent, model, prompt, cap)

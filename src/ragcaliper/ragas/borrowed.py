@@ -1,7 +1,6 @@
 """The caller's own client or LangChain model, behind the pacing, retries and checks of any endpoint."""
 
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -11,10 +10,11 @@ from ragcaliper.language import tr
 from ragcaliper.llm.endpoint import Endpoint
 from ragcaliper.llm.faults import Fault
 from ragcaliper.settings.llm import ModelSettings
-from ragcaliper.targets.secrets import explain
+from ragcaliper.targets.secrets import explain, named
 from ragcaliper.targets.workers import Workers
 
 Body = Mapping[str, Any]
+_MODEL_ATTRIBUTES = ("model_name", "model", "model_id", "deployment_name")
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,9 @@ class Borrowed:
             return cls(given)
         if hasattr(given, "with_options") and hasattr(given, "chat"):
             return cls._of_client(given)
-        named = (
-            getattr(given, name, None) for name in ("model_name", "model", "model_id", "deployment_name")
-        )
-        model, kind = (
-            next((name for name in named if name and isinstance(name, str)), None),
-            type(given).__name__,
-        )
+        names = (getattr(given, attribute, None) for attribute in _MODEL_ATTRIBUTES)
+        model = next((name for name in names if name and isinstance(name, str)), None)
+        kind = type(given).__name__
         if inner := getattr(given, "langchain_llm", None) or getattr(given, "embeddings", None):
             return cls.of(inner)
         if hasattr(given, "embed_documents"):
@@ -78,25 +74,17 @@ class BorrowedEndpoint(Endpoint):
         self._send = send
         self._workers = Workers()
 
-    async def post(self, path: str, body: Body, tokens: int) -> dict[str, Any]:
+    async def _post(self, path: str, body: Body) -> Any:
         import openai
 
-        async def send(_sdk: object) -> dict[str, Any] | Fault:
-            try:
-                reply = await self._workers.run(lambda: self._send(path, body))
-                reply = await reply if inspect.isawaitable(reply) else reply
-                reply = json.loads(reply) if isinstance(reply, str) else reply
-            except (openai.APIConnectionError, openai.APIStatusError):
-                raise
-            except Exception as error:  # another provider's
-                status, said = (
-                    getattr(error, "status_code", None),
-                    explain(f"{type(error).__name__}: {error}"),
-                )
-                return Fault.read(status, said) if isinstance(status, int) else Fault("transient", said)
-            return reply if isinstance(reply, dict) and not reply.get("error") else Fault.read(200, reply)
-
-        return await self.call(send, tokens)
+        try:
+            reply = await self._workers.run(lambda: self._send(path, body))
+            return await reply if inspect.isawaitable(reply) else reply
+        except (openai.APIConnectionError, openai.APIStatusError):
+            raise
+        except Exception as error:  # another provider's
+            status, said = getattr(error, "status_code", None), explain(named(error))
+            return Fault.read(status, said) if isinstance(status, int) else Fault("transient", said)
 
     async def close(self) -> None:
         """The client stays open, as it is the caller's."""

@@ -4,43 +4,45 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from ragcaliper.language import tr
 from ragcaliper.settings.section import Section
 
-Positive = Annotated[int, Field(gt=0)]
-Price = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Address = Annotated[str, AfterValidator(lambda url: url and checked_url(url))]
 
 
 class ModelSettings(Section):
     """One model at one endpoint. Keys are never settings: they are read from the environment."""
 
     model: str | None = None
-    base_url: str | None = None
+    base_url: Address | None = None
     key_variable: Annotated[str, Field(pattern=r"^RAGCALIPER_\w+$")] | None = None
     """Holds this endpoint's key. The prefix keeps a shared file from naming other secrets."""
     concurrency: Annotated[int, Field(gt=0, le=1000)] = 16
-    requests_per_minute: Positive | None = None
-    tokens_per_minute: Positive | None = None
-    timeout: Annotated[float, Field(gt=0)] = 120
+    requests_per_minute: PositiveInt | None = None
+    tokens_per_minute: PositiveInt | None = None
+    timeout: PositiveFloat = 120
     retries: Annotated[int, Field(ge=0, le=20)] = 3
-    input_price: Price | None = None
+    input_price: NonNegativeFloat | None = None
     """For a million tokens, in any currency."""
-    output_price: Price | None = None
-
-    @field_validator("base_url")
-    @classmethod
-    def _plain_address(cls, url: str | None) -> str | None:
-        return url and checked_url(url)
+    output_price: NonNegativeFloat | None = None
 
 
 class ChatSettings(ModelSettings):
     temperature: Annotated[float, Field(ge=0, le=2)] = 0
-    max_tokens: Positive = 4096
+    max_tokens: PositiveInt = 4096
     """The first cap on a reply, reasoning included. It doubles when a reply is cut short."""
-    context_window: Positive | None = None
+    context_window: PositiveInt | None = None
     response_format: Literal["auto", "json_schema", "json_object", "text"] = "auto"
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 
@@ -55,9 +57,9 @@ class Example(Section):
 
 
 class LlmSettings(ChatSettings):
-    budget: Annotated[float, Field(gt=0)] | None = None
+    budget: PositiveFloat | None = None
     """In the currency of the prices."""
-    token_budget: Positive | None = None
+    token_budget: PositiveInt | None = None
 
     prompts: Path | None = None
     """A folder whose files replace the built-in prompts of the same name."""

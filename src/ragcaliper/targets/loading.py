@@ -10,7 +10,7 @@ from types import ModuleType
 
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.targets.secrets import explain
+from ragcaliper.targets.secrets import explain, named
 
 
 def load(spec: str) -> object:
@@ -26,7 +26,7 @@ def load(spec: str) -> object:
     try:
         module = _import_file(Path(place).expanduser()) if place.endswith(".py") else _import_module(place)
     except (Exception, SystemExit) as error:
-        cause = explain(f"{type(error).__name__}: {error}") + _where(error)
+        cause = explain(named(error)) + _where(error)
         raise InputError(
             tr(
                 f"Cannot import {place} from {Path.cwd()}. {cause}",

@@ -68,8 +68,12 @@ def join_pieces(pieces: Sequence[str]) -> str:
 def check_error(fields: Mapping[str, Any]) -> None:
     """Raise if the application reports a failure, whatever else it gave."""
     if error := fields.get("error") or fields.get("target_error"):
-        cause = (error.get("message") or error) if isinstance(error, Mapping) else error
-        raise TransientError(tr(f"The application reported an error: {cause}", f"应用报告了错误：{cause}"))
+        raise reported(error)
+
+
+def reported(error: Any) -> TransientError:
+    cause = (error.get("message") or error) if isinstance(error, Mapping) else error
+    return TransientError(tr(f"The application reported an error: {cause}", f"应用报告了错误：{cause}"))
 
 
 def _encodable(value: Any) -> Any:

@@ -12,11 +12,17 @@ _SHORTEST_SECRET = 6
 _LONGEST_MESSAGE = 500
 
 
-def secret_values(named: Mapping[str, object]) -> list[str]:
+def secret_values(value: object, name: str = "") -> list[str]:
     """The texts whose names suggest a credential, at any depth."""
-    found = [value for name, value in named.items() if isinstance(value, str) and _SECRET_NAME.search(name)]
-    inner = (secret_values(value) for value in named.values() if isinstance(value, Mapping))
-    return found + [secret for secrets in inner for secret in secrets]
+    if isinstance(value, Mapping):
+        return [secret for key, item in value.items() for secret in secret_values(item, str(key))]
+    if isinstance(value, list):
+        return [secret for item in value for secret in secret_values(item, name)]
+    return [value] if isinstance(value, str) and _SECRET_NAME.search(name) else []
+
+
+def named(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 def explain(error: object, secrets: Iterable[str] = ()) -> str:

@@ -11,7 +11,7 @@ from ragcaliper.samples.sample import Message, Sample
 from ragcaliper.settings.target import TargetSettings
 from ragcaliper.targets.application import Application, TransientError, Turn
 from ragcaliper.targets.replies import read_output
-from ragcaliper.targets.secrets import explain
+from ragcaliper.targets.secrets import explain, named
 
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
@@ -92,7 +92,7 @@ class Target:
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from error
-            raise TransientError(self._late() if deadline.expired() else _name(error)) from error
+            raise TransientError(self._late() if deadline.expired() else named(error)) from error
 
     def _late(self) -> str:
         seconds = f"{self._settings.timeout:g}"
@@ -108,7 +108,3 @@ def _turn(sample: Sample) -> Turn:
     # A copy for each attempt, since applications often append to the history they are given.
     history = [Message(role=said["role"], content=said["content"]) for said in sample.history or ()]
     return Turn(sample.question, history, sample.session, sample.user)
-
-
-def _name(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -43,31 +43,25 @@ class Checker:
         """
         if len(lines) > _MOST_SENTENCES:
             return await self._by_halves_of_text(lines, sources)
-        data = {"question": self.question, "passages": numbered([text for _, text in sources])}
-        request = Request(
-            "ground",
-            self.instructions,
-            data | {"sentences": numbered(lines)},
-            GroundReply,
-            reply_tokens(numbered(lines)),
-        )
+        passages, sentences = numbered([text for _, text in sources]), numbered(lines)
+        data = {"question": self.question, "passages": passages, "sentences": sentences}
+        request = Request("ground", self.instructions, data, GroundReply, reply_tokens(sentences))
         # Remembering a split spares a repeat run the call that showed it to be needed.
         split = fingerprint("split", self.client.key(request), self.client.settings.context_window)
-        if self.cache.get(split):
-            return await self._in_parts(lines, sources)
-        try:
-            return await self._at_once(request, len(lines), sources, whole)
-        except PromptTooLongError:
-            if len(lines) == 1 and not _can_halve(sources):
-                raise
-        self.cache.put(split, True)
+        if not self.cache.get(split):
+            try:
+                return await self._at_once(request, sources, whole)
+            except PromptTooLongError:
+                if len(lines) == 1 and not _can_halve(sources):
+                    raise
+            self.cache.put(split, True)
         return await self._in_parts(lines, sources)
 
     async def _at_once(
-        self, request: Request[GroundReply], lines: int, sources: Sequence[Source], whole: str
+        self, request: Request[GroundReply], sources: Sequence[Source], whole: str
     ) -> list[Entry]:
         def check(reply: GroundReply) -> None:
-            check_entries(reply.claims, range(1, lines + 1), range(1, lines + 1))
+            check_entries(reply.claims, request.data["sentences"], request.data["sentences"])
             check_evidence(reply.claims, len(sources))
             check_not_empty(reply.claims, whole)
 

@@ -132,9 +132,7 @@ def _about(entries: Sequence[Entry], pieces: Numbered) -> list[Entry]:
 
 
 def _refuses(entries: Sequence[Entry]) -> bool:
-    return not any(entry.is_claim for entry in entries) and any(
-        entry.verdict == "refusal" for entry in entries
-    )
+    return {entry.verdict for entry in entries} - {"none"} == {"refusal"}
 
 
 def _closest(entries: Sequence[Entry], references: Sequence[Numbered]) -> int:

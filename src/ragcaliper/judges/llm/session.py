@@ -36,7 +36,7 @@ class Session:
         self, settings: LlmSettings, cache: Cache, batch: Batch | None = None, connect: Connect | None = None
     ) -> None:
         self.ledger = Ledger(settings)
-        self.clients: list[Client] = []
+        self._clients: list[Client] = []
         self._settings = settings
         self._cache = cache
         self._batch = batch
@@ -47,16 +47,19 @@ class Session:
         return EndpointEmbedder(model, self._cache, self.ledger, self._connect) if model else None
 
     def judge(self, embedder: Embedder) -> Judge:
+        judges = self.jurors(embedder)
+        return Jury(judges) if len(judges) > 1 else judges[0]
+
+    def jurors(self, embedder: Embedder) -> list[LlmJudge]:
         prompts = Prompts(self._settings)
-        self.clients = [
+        self._clients = [
             Client(one, self._cache, self.ledger, self._batch, self._connect)
             for one in self._settings.jurors()
         ]
-        judges = [LlmJudge(client, prompts, embedder, self._cache) for client in self.clients]
-        return Jury(judges) if len(judges) > 1 else judges[0]
+        return [LlmJudge(client, prompts, embedder, self._cache) for client in self._clients]
 
     def warnings(self) -> list[str]:
-        found = [warning for client in self.clients for warning in self._about(client)]
+        found = [warning for client in self._clients for warning in self._about(client)]
         if estimated := self.ledger.report().get("estimated_calls"):
             found.append(
                 tr(
@@ -64,11 +67,8 @@ class Session:
                     f"有 {estimated:g} 次调用未返回 token 用量，已按估算值计入。",
                 )
             )
-        if (
-            self._batch
-            and self._batch.pending
-            and (stray := len(self._batch.replies.keys() - self._batch.asked))
-        ):
+        batch = self._batch or Batch()
+        if batch.pending and (stray := len(batch.replies.keys() - batch.asked)):
             found.append(
                 tr(
                     f"{stray} batch replies match no request. Use the same data, model and prompts as for "

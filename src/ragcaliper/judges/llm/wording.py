@@ -5,6 +5,7 @@ from pathlib import Path
 from ragcaliper.errors import InputError
 from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import Language, tr
+from ragcaliper.samples.files import read_text
 from ragcaliper.settings.llm import LlmSettings
 
 FOLDER = Path(__file__).parent / "prompts"
@@ -42,9 +43,5 @@ def _overrides(folder: Path, known: list[str]) -> dict[str, Path]:
 
 
 def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig").strip()
-    except (OSError, UnicodeError):
-        raise InputError(
-            tr(f"Cannot read {path}. Save it as UTF-8 text.", f"无法读取 {path}，请将其保存为 UTF-8 文本。")
-        ) from None
+    """Line ends must not change the ruler."""
+    return read_text(path).replace("\r\n", "\n").strip()

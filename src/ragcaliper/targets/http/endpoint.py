@@ -12,13 +12,14 @@ import httpx2
 from ragcaliper.errors import InputError, TargetError
 from ragcaliper.language import tr
 from ragcaliper.llm.access import is_loopback
+from ragcaliper.llm.faults import asked_pause
 from ragcaliper.settings.target import TargetSettings
 from ragcaliper.targets.application import TransientError, Turn
 from ragcaliper.targets.http.presets import choose_service
 from ragcaliper.targets.http.service import Event, Fields
 from ragcaliper.targets.http.template import ResponsePaths, as_text
-from ragcaliper.targets.replies import check_error
-from ragcaliper.targets.secrets import explain, secret_values
+from ragcaliper.targets.replies import check_error, reported
+from ragcaliper.targets.secrets import explain, named, secret_values
 
 _LARGEST_REPLY = 32 * 2**20
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -93,7 +94,7 @@ class HttpApplication:
                     if len(content) > _LARGEST_REPLY:
                         raise TargetError(tr("The reply is over 32 MB.", "响应超过了 32 MB。"))
         except httpx2.TransportError as error:
-            cause = f"{type(error).__name__}: {error}"
+            cause = named(error)
             raise TransientError(
                 tr(f"No reply from {self.description}. {cause}", f"{self.description} 没有响应。{cause}")
             ) from error
@@ -177,8 +178,7 @@ def _check_status(response: httpx2.Response) -> None:
         return
     message = f"HTTP {status}: {_advice(response)} {as_text(_decode(response.text))}"
     if status in (408, 409, 429) or (status >= 500 and status != 501):
-        wait = response.headers.get("retry-after", "")
-        raise TransientError(message, float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None)
+        raise TransientError(message, asked_pause(response.headers))
     raise TargetError(message)
 
 
@@ -209,7 +209,7 @@ def _events(response: httpx2.Response, kind: str) -> list[Event]:
     events = [Event(event.event, _decode(event.data)) for event in source if event.data]
     for event in events:
         if event.name == "error":
-            check_error({"error": event.data})
+            raise reported(event.data)
     return events
 
 

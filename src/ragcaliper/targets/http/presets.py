@@ -22,7 +22,7 @@ from ragcaliper.targets.http.service import (
     check_code,
     cut_short,
 )
-from ragcaliper.targets.replies import check_error
+from ragcaliper.targets.replies import check_error, reported
 
 _OLD_RAGFLOW_PATH = re.compile(r"/api/v1/chats/[^/]+/completions$")
 _RAGFLOW_CITATION = re.compile(r"\[ID: ?(\d+)\]|##(\d+)\$\$")
@@ -46,7 +46,7 @@ class OpenAi(Service):
 
     def read(self, reply: Any) -> Fields:
         check_error(reply)
-        check_code(reply, fine=(0, 200))
+        check_code(reply)
         choice = reply["choices"][0]
         return _chat_answer(_said(choice["message"]), choice.get("finish_reason"))
 
@@ -100,9 +100,9 @@ class Dify(RememberingService):
                 case "message_end":
                     end = data
                 case "error":
-                    check_error({"error": data.get("message") or data})
+                    raise reported(data.get("message") or data)
                 case "workflow_finished" if data["data"].get("status") == "failed":
-                    check_error({"error": data["data"].get("error") or "failed"})
+                    raise reported(data["data"].get("error") or "failed")
         if end is None:
             raise cut_short()
         # An agent may repeat its whole answer in a last `message`, so the two kinds are never added up.
@@ -184,7 +184,7 @@ def _said(message: Fields) -> str | None:
 def _chat_answer(text: str | None, finish_reason: str | None) -> Fields:
     answer = _without_reasoning(text)
     if finish_reason not in (None, "", "stop") and (not answer or answer.startswith("<think>")):
-        check_error({"error": f"finish_reason: {finish_reason}"})
+        raise reported(f"finish_reason: {finish_reason}")
     return {"answer": answer}
 
 
@@ -231,7 +231,7 @@ def _ragflow_whole(events: Sequence[Event], cumulative: bool) -> Fields:
 def _ragflow_fields(data: Fields) -> Fields:
     answer = _without_reasoning(data["answer"])
     if answer and "**ERROR**" in answer:
-        check_error({"error": answer[answer.index("**ERROR**") :]})
+        raise reported(answer[answer.index("**ERROR**") :])
     chunks = (data.get("reference") or {}).get("chunks")
     if chunks is None:
         return {"answer": answer}

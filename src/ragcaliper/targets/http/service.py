@@ -7,7 +7,7 @@ from typing import Any
 from ragcaliper.language import tr
 from ragcaliper.targets.application import TransientError, Turn
 from ragcaliper.targets.http.template import RequestTemplate, as_text
-from ragcaliper.targets.replies import check_error, join_chunks
+from ragcaliper.targets.replies import join_chunks, reported
 
 Fields = dict[str, Any]
 Send = Callable[[Fields], Awaitable[Fields]]
@@ -34,7 +34,10 @@ class Service:
         self.template = RequestTemplate(request)
 
     async def converse(self, turn: Turn, send: Send) -> Fields:
-        return await send(self.body(turn) | self.template.fill(turn))
+        return await send(self.request(turn))
+
+    def request(self, turn: Turn) -> Fields:
+        return self.body(turn) | self.template.fill(turn)
 
     def body(self, turn: Turn) -> Fields:
         if self.template.asks:
@@ -45,7 +48,7 @@ class Service:
     def read(self, reply: Any) -> Fields:
         if not isinstance(reply, dict):
             return {"answer": reply} if isinstance(reply, str) else {}
-        check_code(reply, fine=(0, 200))
+        check_code(reply)
         for key in _ENVELOPES:
             if isinstance(inner := reply.get(key), dict):
                 return {name: value for name, value in reply.items() if name != key} | inner
@@ -77,9 +80,7 @@ class RememberingService(Service):
         return fields
 
     async def exchange(self, turn: Turn, handle: str | None, send: Send) -> Fields:
-        return await send(
-            self.body(turn) | self.template.fill(turn) | ({self.handle: handle} if handle else {})
-        )
+        return await send(self.request(turn) | ({self.handle: handle} if handle else {}))
 
 
 def _is_content(event: Event) -> bool:
@@ -89,13 +90,13 @@ def _is_content(event: Event) -> bool:
     return event.name not in ("ping", "status", "thinking", "reasoning")
 
 
-def check_code(reply: Mapping[str, Any], fine: Sequence[int]) -> None:
+def check_code(reply: Mapping[str, Any], fine: Sequence[int] = (0, 200)) -> None:
     """Raise for the `{"code": 500, "message": …}` that many services send with HTTP 200."""
     code = reply.get("code")
     failed = str(code).lstrip("-").isdigit() and int(str(code)) not in fine
     if reply.get("success", not failed) is False or reply.get("status") in ("error", "failed"):
         cause = reply.get("message") or reply.get("msg") or reply.get("error") or reply
-        check_error({"error": cause if code is None else f"{as_text(cause)} ({code})"})
+        raise reported(cause if code is None else f"{as_text(cause)} ({code})")
 
 
 def cut_short() -> TransientError:
