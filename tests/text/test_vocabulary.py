@@ -1,4 +1,5 @@
 from decimal import Decimal
+from itertools import product
 
 import cn2an
 import pytest
@@ -29,6 +30,12 @@ def test_numbers(text, values):
 @given(st.integers(2, 99_999_999))
 def test_a_number_is_one_term_however_it_is_written(value):
     assert terms(cn2an.an2cn(value)) == terms(f"{value:,}") == [str(value)]
+
+
+def test_any_run_of_chinese_numerals_is_read_or_passed_over():
+    for run in map("".join, product("零一二十百万亿点", repeat=3)):
+        assert all(0 <= number.start < number.end <= 3 for number in numbers(run))
+    assert terms("三二十四小时")[-1] == "小时"
 
 
 def test_terms_are_content_words_in_one_spelling():

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import logging
+import math
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -22,9 +23,8 @@ MAX_LINE_BYTES = 64 << 20
 BLOCK_BYTES = 4 << 20
 
 _INSIDE_CHARACTERS = bytes(range(0x30, 0x100))
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
-"""Only with ASCII among them does the library settle for UTF-8 as soon as that fits."""
-_LITTLE_TO_GO_BY = 0.1
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb2312", "gb18030", "cp1252"]
+_FEW_WIDE = 0.1
 """A share of bytes in wide characters. Below it, GBK and Windows-1252 are easily taken for each other."""
 
 
@@ -113,15 +113,20 @@ def detect_encoding(head: bytes, name: str) -> str:
     """The encoding of the file `name`, from its first block."""
     from charset_normalizer import from_bytes
 
+    wide = b"\0" in head
     if len(head) == BLOCK_BYTES:  # a sample that ends in mid-character fits no encoding
-        head = head[: len(head) // 2 * 2] if b"\0" in head else head.rstrip(_INSIDE_CHARACTERS)
-    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
-    if not (best := matches.best()) or best.encoding == "ascii":
+        head = head[: (head.rfind(b"\n", 0, -1) | 1) + 1 or None] if wide else head.rstrip(_INSIDE_CHARACTERS)
+    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # The library ranks by how natural the text looks, and so misjudges some small UTF-8 files, and half
+    # of the GBK ones that are mostly English. Bytes hardly ever fit the strict encodings by chance.
+    possible = {each for match in matches for each in match.could_be_from_charset}
+    if not (best := matches.best()) or ("utf_8" in possible and not wide):
         return "utf-8"
-    unsure = any(each.encoding == "utf_8" for each in matches) or best.multi_byte_usage < _LITTLE_TO_GO_BY
-    if unsure and not best.encoding.startswith("utf"):
-        _warn_of_guess(name, best.encoding)
-    return best.encoding
+    chinese = "gb2312" in possible or ("gb18030" in possible and "–".encode("gbk") in head)
+    encoding = "gb18030" if chinese and not wide else best.encoding
+    if {"gb18030", "cp1252"} <= possible and not wide and (not chinese or best.multi_byte_usage < _FEW_WIDE):
+        _warn_of_guess(name, encoding)
+    return encoding
 
 
 @cache

@@ -93,5 +93,5 @@ def _chinese(found: re.Match[str]) -> Decimal | None:
 
     try:
         return Decimal(str(cn2an.cn2an(found["chinese"], "smart")))
-    except (ValueError, OverflowError):
+    except (ValueError, KeyError, OverflowError):
         return None
