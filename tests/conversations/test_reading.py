@@ -52,6 +52,37 @@ def test_a_spreadsheet_with_a_row_for_each_message():
     assert turns("talks.csv") == [("一", "二"), ("三", "四")]
 
 
+def test_conversations_without_ids_keep_theirs_from_run_to_run():
+    scripts = [talk(*TALK), talk("Other?", "Yes."), talk(*TALK), talk(*TALK)]
+    first, other, *again = (each.session for each in run(scripts, "contradiction_rate").conversations)
+    assert again == [f"{first}-2", f"{first}-3"]
+    assert run(scripts[1:2], "contradiction_rate").conversations[0].session == other
+
+
+def test_the_user_of_a_row_for_each_message_reaches_the_target():
+    rows = [message | {"session_id": "s", "User ID": "ann"} for message in messages("a", {}, "b", {})]
+    result = run(rows, "plan_efficiency", target=lambda question, user: user)
+    assert result.samples["answer"].to_list() == ["ann", "ann"]
+
+
+def test_expected_figures_may_be_written_as_numbers():
+    script = talk("How much?", "It is 60 for a year, and 30 for less.", done_when=[30, 60])
+    assert run([script], "task_completion")["task_completion"] == [1]
+
+
+def test_the_users_own_numbering_and_tags_hide_nothing():
+    row = {"session_id": "s", "question": "a", "answer": "b", "sampled": False}
+    row |= {"tool_calls": [{"name": "book", "turn": 1}], "expected_tool_calls": ["book"]}
+    assert run([row], "tool_correctness,contradiction_rate").values.rows() == [(1, 0)]
+
+
+def test_an_export_keeps_each_tool_call_once():
+    booked = {"content": "Done.", "tool_calls": [{"name": "book"}]}
+    first = run([talk("a", booked, "b", booked)], "plan_efficiency")
+    first.export("rows.jsonl")
+    assert run("rows.jsonl", "plan_efficiency").samples["tool_calls"].list.len().to_list() == [1, 2]
+
+
 def test_an_export_reads_back():
     first = run([talk(*TALK, session_id="s", topic="greetings")], "topic_coherence")
     first.export("rows.jsonl")

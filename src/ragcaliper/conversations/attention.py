@@ -51,16 +51,12 @@ class Tracer:
             )
         weights = self._attention(encoded["input_ids"], reply)
 
-        received, position = [], 0
+        offsets, received, end = list(enumerate(encoded["offset_mapping"])), [], 0
         for message in history:
             text = message["content"].strip()
-            start = max(prompt.find(text, position), position)
-            position = start + len(text)
-            tokens = [
-                at
-                for at, (first, last) in enumerate(encoded["offset_mapping"])
-                if first < position and last > start
-            ]
+            start = max(prompt.find(text, end), end)
+            end = start + len(text)
+            tokens = [at for at, (first, last) in offsets if first < end and last > start]
             received.append(float(weights[tokens].sum()))
         totals = {name: sum(received[at] for at in span) for name, span in exchanges(history).items()}
         return {name: round(total / (sum(totals.values()) or 1), 4) for name, total in totals.items()}
@@ -70,7 +66,6 @@ class Tracer:
         torch, body = self._torch, self.model.base_model
         with torch.inference_mode():
             cache = body(torch.tensor([prompt[:-1]]), use_cache=True).cache
-            layers = body(
-                torch.tensor([prompt[-1:] + reply[:-1]]), cache=cache, output_attentions=True
-            ).attentions
+            fed = torch.tensor([prompt[-1:] + reply[:-1]])
+            layers = body(fed, cache=cache, output_attentions=True).attentions
             return sum(layer[0].mean(dim=(0, 1)) for layer in layers)

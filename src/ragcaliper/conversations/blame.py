@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 from statistics import fmean
 from typing import Any, Literal
@@ -60,7 +61,7 @@ class Replay:
     def first_bad_turn(self) -> int | None:
         return next(iter(self.faults), None)
 
-    @property
+    @cached_property
     def blamed(self) -> Case | None:
         return next((case for case in self.cases if turn_of(case.sample) == self.first_bad_turn), None)
 
@@ -131,10 +132,8 @@ async def ablate(turn: Sample, target: Target, scorer: Scorer, settings: Convers
 
     async def is_sound(name: int, dropped: range) -> bool | None:
         kept = [message for at, message in enumerate(history) if at not in dropped]
-        again = await _ask_afresh(
-            replace(turn, history=kept, session=f"{turn.session}-without-{name}"), target, settings
-        )
-        again = replace(again, history=history, session=turn.session)
+        without = replace(turn, history=kept, session=f"{turn.session}-without-{name}")
+        again = replace(await _ask_afresh(without, target, settings), history=history, session=turn.session)
         (judged,) = Conversation(turn.session or "", [again]).samples(settings)
         row = (await scorer.score(frame_of([judged])))["scores"].row(0, named=True)
         scores = {metric: Score(**score) for metric, score in row.items()}
@@ -154,11 +153,10 @@ async def _ask_afresh(turn: Sample, target: Target, settings: ConversationSettin
         return await answered(turn, target)
     earlier = [Sample(question=each["content"]) for each in turn.history or () if each["role"] == "user"]
     script = Conversation(turn.session or "", [*earlier, replace(turn, history=None)], Sample(user=turn.user))
-    return (await play(script, target, None, 0))[-1]
+    return (await play(script, target))[-1]
 
 
 def _faults(scores: Mapping[str, Score], metrics: Mapping[str, MetricInfo]) -> dict[str, str]:
-    poor = (
-        name for name in BREAKING if name in scores and tone_of(scores[name].value, metrics[name]) == "poor"
-    )
+    scored = (name for name in BREAKING if name in scores)
+    poor = (name for name in scored if tone_of(scores[name].value, metrics[name]) == "poor")
     return {name: scores[name].reason or "" for name in poor}

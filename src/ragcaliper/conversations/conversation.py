@@ -36,7 +36,9 @@ class Conversation:
         samples, calls = [], list[ToolCall]()
         for at, turn in enumerate(self.turns, 1):
             number, last = turn_of(turn), at == count
-            own = [call for call in turn.tool_calls or () if call["turn"] in (None, number)]
+            # Our own exports repeat the calls of earlier turns.
+            earlier = {(call["name"], call["turn"]) for call in calls}
+            own = [call for call in turn.tool_calls or () if (call["name"], call["turn"]) not in earlier]
             calls = calls + _declared([call | {"turn": number} for call in own], settings)
             # A simulated conversation ends at another turn in each run, and must still pair with itself.
             name = "end" if last and self.scenario else f"turn-{number}"

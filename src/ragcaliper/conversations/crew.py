@@ -70,13 +70,13 @@ class Crew:
         )
         return self.panel
 
-    def assign(self, metric: Metric) -> Metric:
+    def assign(self, metric: Metric, *, sampling: bool) -> Metric:
         """A check across turns goes to its own judge, and only for the sampled conversations."""
         if not isinstance(metric, SampleMetric) or metric not in ACROSS_TURNS:
             return metric
 
         async def measure(inquiry: Inquiry) -> Score:
-            if inquiry.sample.tags.get(SAMPLED) is False:
+            if sampling and not inquiry.sample.tags[SAMPLED]:
                 return Score.skipped(tr("the conversation is not in the sampled share", "此对话未被抽中"))
             second = Inquiry(inquiry.sample, self.panel.across_turns, inquiry.embedder)
             second.findings = inquiry.findings

@@ -2,13 +2,13 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ragcaliper.conversations.blame import Replay, ablate, exchanges, replays
+from ragcaliper.conversations.attention import Tracer
+from ragcaliper.conversations.blame import ablate, exchanges, replays
 from ragcaliper.conversations.conversation import Conversation
 from ragcaliper.conversations.crew import Crew
 from ragcaliper.conversations.playing import play
@@ -17,16 +17,13 @@ from ragcaliper.language import tr
 from ragcaliper.metrics import catalog, citations, correctness, dialogue, generation
 from ragcaliper.metrics.base import Metric
 from ragcaliper.metrics.dialogue.exchange import turn_of
-from ragcaliper.results.run import Run
+from ragcaliper.results.run import Case, Run
 from ragcaliper.runs.asking import Answers
 from ragcaliper.runs.job import Job
 from ragcaliper.runs.scoring import Scorer, for_each
 from ragcaliper.samples.reader import Dataset, frame_of
 from ragcaliper.samples.sample import Sample
 from ragcaliper.settings import Settings
-
-if TYPE_CHECKING:
-    from ragcaliper.conversations.attention import Tracer
 
 _OF_A_TURN = (generation.faithfulness, generation.answer_relevancy, correctness.answer_correctness)
 _OF_CITATIONS = (citations.citation_precision, citations.citation_recall)
@@ -41,13 +38,16 @@ class ConversationJob(Job):
     conversations: Sequence[Conversation]
     crew: Crew
     ablation: bool = False
-    tracer: "Tracer | None" = None
+    tracer: Tracer | None = None
 
     def choose(self, dataset: Dataset, fields: Set[str]) -> list[Metric]:
         cites = citations.in_use(dataset.samples)
         usual = (*_OF_A_TURN, *(_OF_CITATIONS if cites else ()), *dialogue.METRICS)
         possible = [each for each in usual if not each.lacks(fields)]
-        return list(map(self.crew.assign, catalog.choose(self.metrics or possible, fields, self.settings)))
+        chosen = catalog.choose(self.metrics or possible, fields, self.settings)
+        return [
+            self.crew.assign(each, sampling=self.settings.conversations.sample_rate < 1) for each in chosen
+        ]
 
     async def ask(self, kept: Answers) -> Dataset:
         """A conversation is kept whole or not at all, as an application may forget half of one."""
@@ -66,9 +66,7 @@ class ConversationJob(Job):
 
         await for_each(range(len(self.conversations)), talk, target.width)
         played = (
-            Conversation(
-                each.session, [Sample(**turn) for turn in answers[at]["turns"]], each.task, each.scenario
-            )
+            replace(each, turns=[Sample(**turn) for turn in answers[at]["turns"]])
             for at, each in enumerate(self.conversations)
         )
         return replace(self.dataset, samples=samples_of(played, self.settings))
@@ -78,34 +76,28 @@ class ConversationJob(Job):
         if not (self.ablation or self.tracer):
             return None
         details, one_model = run.findings["details"].to_list(), asyncio.Lock()
-        broken = [
-            each for each in replays(run) if each.blamed and exchanges(each.blamed.sample.history or ())
-        ]
-        advance = self.progress.stage(tr("Looking for causes", "正在追查原因"), len(broken))
+        blamed = [(case, each.faults[turn_of(case.sample)]) for each in replays(run) if (case := each.blamed)]
+        blamed = [(case, faults) for case, faults in blamed if exchanges(case.sample.history or ())]
+        advance = self.progress.stage(tr("Looking for causes", "正在追查原因"), len(blamed))
 
-        async def examine_one(replay: Replay) -> None:
-            case = replay.blamed
-            assert case
-            failed = [each for each in scorer.metrics if each.name in replay.faults[turn_of(case.sample)]]
-            failed = [each for each in failed if each.name != "task_completion"]
+        async def examine_one(turn: tuple[Case, Mapping[str, str]]) -> None:
+            case, faults = turn
+            # One reply cannot complete a task, so that fault would never be cured.
+            failed = [each for each in scorer.metrics if each.name in faults.keys() - {"task_completion"}]
             if self.ablation and self.target and failed:
-                found = await ablate(
-                    case.sample, self.target, Scorer(failed, scorer.panel), self.settings.conversations
-                )
+                again = Scorer(failed, scorer.panel)
+                found = await ablate(case.sample, self.target, again, self.settings.conversations)
                 case.findings["ablation"] = asdict(found)
             if self.tracer:
                 try:
                     async with one_model:
                         case.findings["attention"] = await asyncio.to_thread(self.tracer.shares, case.sample)
                 except JudgmentError as error:
-                    run.info.warnings.append(
-                        tr(
-                            f"No attention for {case.sample.id}: {error}.",
-                            f"{case.sample.id} 无法追踪注意力：{error}。",
-                        )
-                    )
+                    name = case.sample.id
+                    warning = tr(f"No attention for {name}: {error}.", f"{name} 无法追踪注意力：{error}。")
+                    run.info.warnings.append(warning)
             details[case.position] = json.dumps(case.findings, ensure_ascii=False)
             advance(1)
 
-        await for_each(broken, examine_one, self.target.width if self.target else 1)
+        await for_each(blamed, examine_one, self.target.width if self.target else 1)
         return run.findings.with_columns(details=pl.Series(details))

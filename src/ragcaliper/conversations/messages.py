@@ -25,6 +25,7 @@ _ROLES = {
 _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names.split()}
 _EXPECTATIONS = ("expected_refs", "must_mention", "must_not_contradict", "refers_to", "expected_tool_calls")
 _NOT_A_REPLY_FIELD = ("id", "question", "answer", "history", "session", "user", "tool_calls")
+_CALLS = ("tool_calls", "tools_called", "function_call")
 _TURN = re.compile(r"(?:turn[-_ ]?|第)?([0-9]{1,6})轮?", re.IGNORECASE)
 
 
@@ -49,9 +50,7 @@ class _Reply:
 def turns_of(messages: Sequence[Any], *, played: bool) -> list[Sample]:
     """With `played`, a target answers every message of the user's, and no recorded output is read."""
     if len(messages) > MOST_MESSAGES:
-        raise InputError(
-            tr(f"it has over {MOST_MESSAGES:,} turns, the limit.", f"超过了 {MOST_MESSAGES:,} 轮的上限。")
-        )
+        raise InputError(too_long())
     entries = [entry for number, each in enumerate(messages, 1) for entry in _entries(number, each)]
     starts = [at for at, entry in enumerate(entries) if entry.role == "user"]
     if not starts:
@@ -78,25 +77,28 @@ def turns_of(messages: Sequence[Any], *, played: bool) -> list[Sample]:
     return turns
 
 
+def too_long() -> str:
+    return tr(f"it has over {MOST_MESSAGES:,} turns, the limit.", f"超过了 {MOST_MESSAGES:,} 轮的上限。")
+
+
 def _entries(number: int, message: Any) -> Iterator[_Entry]:
     """One entry, unless a message holds tools' results as blocks."""
     if not isinstance(message, dict):
         raise _broken(number, tr("a turn must be an object with a role.", "每一轮都应是带有 role 的对象。"))
     given = {str(key).strip().lower(): value for key, value in message.items() if value is not None}
-    named = next((given[key] for key in ("role", "from", "type", "角色") if key in given), None)
+    named = _first(given, "role", "from", "type", "角色")
     if not (role := _ROLE_OF.get(str(named).strip().lower())):
         known = ", ".join(_ROLES)
-        raise _broken(
-            number,
-            tr(f"the role is {named!r}, and not one of {known}.", f"role 为 {named!r}，应为 {known} 之一。"),
+        problem = tr(
+            f"the role is {named!r}, and not one of {known}.", f"role 为 {named!r}，应为 {known} 之一。"
         )
-    content = next((given[key] for key in ("content", "value", "text", "内容") if key in given), None)
+        raise _broken(number, problem)
+    content = _first(given, "content", "value", "text", "内容")
     blocks = [each for each in content if isinstance(each, dict)] if isinstance(content, list) else []
     results = [each for each in blocks if each.get("type") == "tool_result"]
     for each in results:
-        yield _Entry(
-            number, "tool", _text(each.get("content")), each | {"tool_call_id": each.get("tool_use_id")}
-        )
+        about = each | {"tool_call_id": each.get("tool_use_id")}
+        yield _Entry(number, "tool", _text(each.get("content")), about)
     if uses := [each for each in blocks if each.get("type") == "tool_use"]:
         given["tool_calls"] = uses
     text = _text(content)
@@ -104,6 +106,10 @@ def _entries(number: int, message: Any) -> Iterator[_Entry]:
         raise _broken(number, tr("a turn of the user's needs content.", "用户的发言缺少 content。"))
     if text or not results:
         yield _Entry(number, role, text, given)
+
+
+def _first(given: Mapping[str, Any], *keys: str) -> Any:
+    return next((given[key] for key in keys if key in given), None)
 
 
 def _text(content: Any) -> str | None:
@@ -122,12 +128,19 @@ def _reply(asked: _Entry, entries: Sequence[_Entry]) -> _Reply:
             reply.entries.append(entry.number)
             reply.texts += [] if entry.text is None else [entry.text]
             reply.fields |= _fields(entry)
-            calls: Any = next(
-                filter(None, map(entry.given.get, ("tool_calls", "tools_called", "function_call"))), []
-            )
-            listed = calls if isinstance(calls, list) else _checked(entry.number, calls)
-            reply.calls += [dict(call) if isinstance(call, dict) else {"name": call} for call in listed]
+            reply.calls += _calls(entry)
     return reply
+
+
+def _calls(entry: _Entry) -> list[dict[str, Any]]:
+    """As they were given, so that their ids are still there when the results come."""
+    calls: Any = next(filter(None, map(entry.given.get, _CALLS)), [])
+    if isinstance(calls, list):
+        return [dict(call) if isinstance(call, dict) else {"name": call} for call in calls]
+    try:
+        return [{key: value for key, value in call.items() if value} for call in read_calls(calls) or ()]
+    except ValueError as error:
+        raise _broken(entry.number, str(error)) from None
 
 
 def _attach(calls: list[dict[str, Any]], entry: _Entry) -> None:
@@ -152,28 +165,22 @@ def _fields(entry: _Entry) -> dict[str, Any]:
         if name_key(key) == "expectedrefs":
             fields["relevant_ids"] = entry.given[key]
         elif meant := difflib.get_close_matches(key, _EXPECTATIONS, 1, 0.8):
-            raise _broken(
-                entry.number,
-                tr(f"{key!r} is unknown. Is it {meant[0]}?", f"无法识别 {key!r}，是否应为 {meant[0]}？"),
-            )
+            problem = tr(f"{key!r} is unknown. Is it {meant[0]}?", f"无法识别 {key!r}，是否应为 {meant[0]}？")
+            raise _broken(entry.number, problem)
     return fields
 
 
 def _turn(asked: _Entry, reply: _Reply, places: Mapping[int, int], played: bool) -> Sample:
     number, fields = reply.entries[-1] if reply.entries else asked.number, dict(reply.fields)
     if not (played or reply.texts or reply.calls):
-        raise _broken(
-            number,
-            tr(
-                "the reply has no content. To play a script, give --target.",
-                "回复没有 content。要运行脚本，请指定 --target。",
-            ),
+        problem = tr(
+            "the reply has no content. To play a script, give --target.",
+            "回复没有 content。要运行脚本，请指定 --target。",
         )
-    if "must_not_contradict" in fields:
-        named = fields["must_not_contradict"]
-        fields["must_not_contradict"] = [
-            _place(number, each, places) for each in (named if isinstance(named, list) else [named])
-        ]
+        raise _broken(number, problem)
+    if (named := fields.get("must_not_contradict")) is not None:
+        listed = named if isinstance(named, list) else [named]
+        fields["must_not_contradict"] = [_place(number, each, places) for each in listed]
     if isinstance(fields.get("refers_to"), dict):
         fields["refers_to"] = list(fields["refers_to"].values())
     if played:
@@ -188,23 +195,13 @@ def _turn(asked: _Entry, reply: _Reply, places: Mapping[int, int], played: bool)
 
 def _place(number: int, named: Any, places: Mapping[int, int]) -> int:
     found = _TURN.fullmatch(str(named).strip())
-    if not found or int(found[1]) not in places:
-        raise _broken(
-            number,
-            tr(
-                f"must_not_contradict names {named!r}, which is no earlier turn. "
-                '"turn-2" is the second entry.',
-                f'must_not_contradict 中的 {named!r} 不是之前的某一轮。"turn-2" 指 turns 的第 2 项。',
-            ),
-        )
-    return places[int(found[1])]
-
-
-def _checked(number: int, calls: Any) -> Sequence[Any]:
-    try:
-        return [{key: value for key, value in call.items() if value} for call in read_calls(calls) or ()]
-    except ValueError as error:
-        raise _broken(number, str(error)) from None
+    if found and int(found[1]) in places:
+        return places[int(found[1])]
+    problem = tr(
+        f'must_not_contradict names {named!r}, which is no earlier turn. "turn-2" is the second entry.',
+        f'must_not_contradict 中的 {named!r} 不是之前的某一轮。"turn-2" 指 turns 的第 2 项。',
+    )
+    raise _broken(number, problem)
 
 
 def _broken(number: int, problem: str) -> InputError:

@@ -32,27 +32,33 @@ class UserReply(BaseModel):
     message: str = ""
 
 
-async def play(conversation: Conversation, target: Target, user: "Client | None", most: int) -> list[Sample]:
-    """Its turns with the application's replies. None is asked after one that failed."""
+async def play(
+    conversation: Conversation, target: Target, user: "Client | None" = None, most: int = 0
+) -> list[Sample]:
+    """Its turns with the application's replies. None is asked after one that failed.
+
+    A simulated `user` carries on from the script, to at `most` this many turns.
+    """
     turns: list[Sample] = []
+
+    def next_turn(planned: Sample) -> Sample:
+        """A script's history has blanks where the application has now replied."""
+        said = messages_of(turns[-1]) if turns else []
+        history = [*said, *(planned.history or ())[len(said) :]]
+        asker = planned.user or conversation.task.user
+        return replace(planned, history=history, session=conversation.session, user=asker)
+
+    not_asked = tr("not asked, because an earlier turn failed", "前面的轮次失败，本轮未提问")
     for planned in conversation.turns:
-        history = list(planned.history or ())
-        if turns:
-            said = messages_of(turns[-1])
-            history = said + history[len(said) :]
-        turn = replace(
-            planned,
-            history=history,
-            session=conversation.session,
-            user=planned.user or conversation.task.user,
-        )
+        turn = next_turn(planned)
         turns.append(
-            replace(turn, target_error=_not_asked()) if _stopped(turns) else await answered(turn, target)
+            replace(turn, target_error=not_asked) if _stopped(turns) else await answered(turn, target)
         )
     while user and conversation.scenario and len(turns) < most and not _stopped(turns):
-        history = messages_of(turns[-1]) if turns else []
-        turn = Sample(history=history, session=conversation.session, user=conversation.task.user)
-        request = Request("simulate", _USER, {**conversation.scenario, "conversation": history}, UserReply)
+        turn = next_turn(Sample())
+        request = Request(
+            "simulate", _USER, {**conversation.scenario, "conversation": turn.history}, UserReply
+        )
         try:
             reply = await user.ask(request, lambda reply: _check(reply, opening=not turns))
         except JudgmentError as error:
@@ -78,7 +84,3 @@ def _check(reply: UserReply, *, opening: bool) -> None:
 
 def _stopped(turns: Sequence[Sample]) -> bool:
     return bool(turns and turns[-1].target_error)
-
-
-def _not_asked() -> str:
-    return tr("not asked, because an earlier turn failed", "前面的轮次失败，本轮未提问")

@@ -1,15 +1,17 @@
 """Conversations from a file or from rows: a row for each conversation, each message, or each reply."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import chain, count
 from typing import Any
 
 import polars as pl
 
 from ragcaliper.conversations.conversation import Conversation
-from ragcaliper.conversations.messages import MOST_MESSAGES, turns_of
+from ragcaliper.conversations.messages import MOST_MESSAGES, too_long, turns_of
 from ragcaliper.errors import InputError
 from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import tr
@@ -26,9 +28,10 @@ from ragcaliper.settings import Settings
 from ragcaliper.store import Store
 from ragcaliper.store.traffic import Filter, Traffic
 
+_SESSION = ("session_id", "session", "conversation_id", "conversation_name", "会话ID")
 _COLUMNS = {
     "turns": ("turns", "messages", "conversation", "conversations", "对话"),
-    "session": ("session_id", "session", "conversation_id", "conversation_name", "会话ID", "id", "name"),
+    "session": (*_SESSION, "id", "name"),
     "user": ("user", "user_id"),
     "goal": ("goal", "task", "expected_outcome", "instruction", "目标"),
     "done_when": ("done_when", "expected_outputs"),
@@ -71,10 +74,9 @@ def read_conversations(
 
 def recent_traces(settings: Settings, days: float) -> pl.DataFrame:
     """The stored traces that are turns of a conversation, oldest first."""
+    since = datetime.now(UTC) - timedelta(days=min(days, 36_500))
     with Store(settings) as store:
-        run = Traffic(store).run(
-            Filter(since=datetime.now(UTC) - timedelta(days=min(days, 36_500))), _MOST_TRACES
-        )
+        run = Traffic(store).run(Filter(since=since), _MOST_TRACES)
     turns = run.samples.filter(*(run.field(name).is_not_null() for name in ("session", "question", "answer")))
     if turns.is_empty():
         raise InputError(
@@ -106,18 +108,20 @@ def _parsed(cell: Any) -> Any:
 
 def _grouped(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
     """A row for each message, in order."""
-    column = table.find(*_COLUMNS["session"][:-2])
+    column, user = table.find(*_SESSION), table.find(*_COLUMNS["user"])
     sessions = table.frame[column].forward_fill() if column else [None] * table.frame.height
     scripts: dict[Any, tuple[int, dict[str, Any]]] = {}
     for index, (session, row) in enumerate(zip(sessions, table.frame.iter_rows(named=True), strict=True)):
-        scripts.setdefault(session, (index, {"session": session, "turns": []}))[1]["turns"].append(row)
+        _, script = scripts.setdefault(session, (index, {"session": session, "turns": []}))
+        script["turns"].append(row)
+        if user and script.get("user") is None:
+            script["user"] = row[user]
     return iter(scripts.values())
 
 
 def _conversation(script: Mapping[str, Any], played: bool, taken: Mapping[str, Conversation]) -> Conversation:
-    task = replace(
-        sample_from({key: script.get(key) for key in (*_TASK, "session")}), tags=script.get("tags", {})
-    )
+    task = sample_from({key: script.get(key) for key in (*_TASK, "session")})
+    task = replace(task, tags=script.get("tags", {}))
     messages = script.get("turns") or []
     if not isinstance(messages, list):
         raise InputError(
@@ -142,11 +146,10 @@ def _conversation(script: Mapping[str, Any], played: bool, taken: Mapping[str, C
 
 def _of_samples(table: Table, source: object, *, with_target: bool, **how: Any) -> list[Conversation]:
     """A row for each reply, as traces and our own exports have. `turn` orders them, where it is a number."""
-    named = table.find(*_COLUMNS["session"][:-2])
-    again = source if isinstance(source, str) or hasattr(source, "__fspath__") else table.frame
-    dataset = read_samples(
-        again, columns={"session": named} if named else None, with_target=with_target, **how
-    )
+    named = table.find(*_SESSION)
+    again = source if isinstance(source, str | os.PathLike) else table.frame
+    columns = {"session": named} if named else None
+    dataset = read_samples(again, columns=columns, with_target=with_target, **how)
     groups: dict[str, list[Sample]] = defaultdict(list)
     for index, sample in enumerate(iter_samples(dataset.samples)):
         if not sample.question or not (with_target or sample.answer is not None or sample.target_error):
@@ -163,12 +166,7 @@ def _of_samples(table: Table, source: object, *, with_target: bool, **how: Any) 
 
 def _chained(session: str, samples: Sequence[Sample]) -> Conversation:
     if 2 * len(samples) > MOST_MESSAGES:
-        raise InputError(
-            tr(
-                f"{session} has over {MOST_MESSAGES:,} turns, the limit.",
-                f"{session} 超过了 {MOST_MESSAGES:,} 轮的上限。",
-            )
-        )
+        raise InputError(f"{session}: {too_long()}")
     if all(isinstance(each.tags.get("turn"), int) for each in samples):
         samples = sorted(samples, key=lambda each: each.tags["turn"])
     turns = [samples[0]]
@@ -191,6 +189,5 @@ def _with_own(task: Sample, turns: Sequence[Sample]) -> Sample:
 def _made_up(content: object, taken: Mapping[str, Conversation]) -> str:
     """The same in every run of the file."""
     name = fingerprint(content)[:12]
-    return next(
-        each for each in (name, *(f"{name}-{n}" for n in range(2, len(taken) + 3))) if each not in taken
-    )
+    names = chain([name], (f"{name}-{number}" for number in count(2)))
+    return next(each for each in names if each not in taken)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ragcaliper.blocking import blocking
+from ragcaliper.conversations.attention import Tracer
 from ragcaliper.conversations.blame import Replay, replays
 from ragcaliper.conversations.conversation import LENGTH
 from ragcaliper.conversations.crew import Crew
@@ -79,7 +80,7 @@ async def aevaluate_conversations(
                 tr("--ablate asks again, so it needs --target.", "--ablate 要重新提问，须指定 --target。")
             )
         wanted = custom.resolve(split_names(metrics) or (), loaded)
-        if (data is None) == (traces is None):
+        if (data is None) == (not traces):
             raise InputError(tr("Give a file or --traces DAYS.", "请指定文件或 --traces 天数，二者选一。"))
         source = recent_traces(loaded, traces) if traces else data
         table, conversations = read_conversations(source, loaded, played=played, encoding=encoding)
@@ -93,15 +94,10 @@ async def aevaluate_conversations(
             )
         if simulates and wanted and not any(isinstance(each, SampleMetric) for each in wanted):
             wanted.append(task_completion)  # without a judge, no endpoint would be opened for the user
-        planned = samples_of(
-            (replace(each, turns=each.turns or [Sample(question="")]) for each in conversations), loaded
-        )
+        opened = (replace(each, turns=each.turns or [Sample(question="")]) for each in conversations)
+        planned = samples_of(opened, loaded)
         version = fingerprint(version_of(planned), [each.scenario for each in conversations])[:12]
-        crew, tracer = Crew(simulates=simulates), None
-        if attention:
-            from ragcaliper.conversations.attention import Tracer
-
-            tracer = Tracer(attention)
+        crew, tracer = Crew(simulates=simulates), Tracer(attention) if attention else None
         job = ConversationJob(
             Dataset(planned, "traces" if traces else table.source, {}, version, table.warnings),
             loaded,
@@ -118,8 +114,7 @@ async def aevaluate_conversations(
             ablation=ablate,
             tracer=tracer,
         )
-        result = await run_job(job)
-        return Conversations.of(result)
+        return Conversations.of(await run_job(job))
 
 
 evaluate_conversations = blocking(aevaluate_conversations)

@@ -157,6 +157,13 @@ def _texts(value: Any) -> list[str] | None:
     return [text for text in texts if text.strip()] or (None if texts else [])
 
 
+def _phrases(value: Any) -> list[str] | None:
+    """What a reply should say. Here `[30, 60]` is two figures, though as a passage it would be one text."""
+    parsed = parse_literal(value) if isinstance(value, str) else None
+    figures = isinstance(parsed, list) and all(type(item) in (int, float) for item in parsed)
+    return _texts(parsed if figures else value)
+
+
 def _id_items(value: Any) -> list[Any] | dict[Any, Any] | None:
     if not isinstance(value, str):
         return value if isinstance(value, dict) else _listed(value)
@@ -294,6 +301,7 @@ _BY_TYPE: Mapping[pl.DataType, Callable[[Any], Any]] = {
 _BY_NAME: Mapping[str, Callable[[Any], Any]] = {
     **dict.fromkeys(ID_LISTS, _ids),
     **dict.fromkeys(("goal", "target_error"), _text),
+    **dict.fromkeys(("must_mention", "done_when", "refers_to"), _phrases),
     "question": _question,
     "confidence": _confidence,
     "history": _history,

@@ -81,10 +81,8 @@ async def _first_clash(record: Record, new: Said, earlier: Sequence[Said], judge
 
 def _rivals(record: Record, new: Said, earlier: Sequence[Said]) -> Iterator[tuple[str, Said, Dispute]]:
     parts = [(part, content(part)) for part in phrases(new.text) if content(part) != new.words]
-    parts = [
-        (new.text, new.words),
-        *((part, words) for part, words in parts if len(words) > 1 and not _SUPPOSES.match(fold(part))),
-    ]
+    parts = [(part, words) for part, words in parts if len(words) > 1 and not _SUPPOSES.match(fold(part))]
+    parts.insert(0, (new.text, new.words))
     parts += [(part, head) for part, words in parts if (head := _up_to_number(words))]
     to_user = [(part, words) for part, words in parts if _ABOUT_YOU.match(fold(part))]
     # A reply that has already said this very thing meant both, whatever else it says.
@@ -145,12 +143,8 @@ def _relapses(record: Record, new: Said, correction: Correction) -> bool:
         return False
     if denied(new.words) & stale != denied(wrong.words if wrong else ()) & stale:
         return False
-    if (
-        wrong
-        and len(words) > 3
-        and words <= set(wrong.words)
-        and not _holds(correction.said.words, new.words)
-    ):
+    word_for_word = wrong and len(words) > 3 and words <= set(wrong.words)
+    if word_for_word and not _holds(correction.said.words, new.words):
         return True
     since = record.messages[correction.said.turn : new.turn]
     if any(stale <= spellings(each["content"]) for each in since if each["role"] == "user"):

@@ -71,9 +71,8 @@ class _Pair:
         self.words, self.new, self.old = words, new, old
         self.own, self.theirs = frozenset(words) - {NOT}, frozenset(old.words) - {NOT}
         self.asked_again = share(new.asked, old.known) >= 0.75 and share(old.asked, new.known) >= 0.6
-        self.asked_again &= not new.asked.isdisjoint(old.asked) and not _ASKS_FOR_MORE.search(
-            fold(new.prompt)
-        )
+        self.asks_for_more = bool(_ASKS_FOR_MORE.search(fold(new.prompt)))
+        self.asked_again &= not (new.asked.isdisjoint(old.asked) or self.asks_for_more)
         known = old.known if self.asked_again or len(self.theirs) <= 8 else old.stated
         self.shared = (self.own | new.subject | (new.asked if new.is_bare else set())) & known
         self.fresh = self.own - known | numbers_in(self.own - self.theirs)
@@ -136,19 +135,13 @@ class _Pair:
         )
         # Other words than names mostly differ because they are synonyms, so little else may differ.
         opposed = len(ours) == 1 and len(theirs) <= 2 and self.own - ours <= self.theirs
-        opposed &= share(self.theirs - theirs, self.own) >= 0.6 and (
-            self.words == new.words or old.is_personal
-        )
-        listing = _ASKS_FOR_MORE.search(fold(new.prompt)) and not self.near_copy
+        opposed &= share(self.theirs - theirs, self.own) >= 0.6
+        opposed &= self.words == new.words or old.is_personal
+        listing = self.asks_for_more and not self.near_copy
         as_subject = start == 0 and not self.asked_again
+        differs = (named or opposed) and ours - theirs and not (listing or as_subject)
         cover = self._cover(ours)
-        if (
-            (named or opposed)
-            and ours - theirs
-            and not (listing or as_subject)
-            and cover >= 0.85
-            and self._enough(3)
-        ):
+        if differs and cover >= 0.85 and self._enough(3):
             return Dispute(cover, ours - theirs, plain=named and cover == 1)
         return self._of_order()
 
@@ -166,11 +159,10 @@ class _Pair:
     def _enough(self, terms: int) -> bool:
         """Short statements share few terms even when they say the same."""
         whole = self.theirs <= self.shared | self.gone and len(self.gone) <= 2
-        if self.old.is_personal or self.asked_again or whole:
+        one_subject = self.old.is_personal or self.asked_again
+        if one_subject or whole:
             terms = 1 if self.old.is_personal or len(self.theirs) <= 3 else 2
-        return len(self.shared) >= terms and bool(
-            names_in(self.shared & self.own) or self.asked_again or self.old.is_personal
-        )
+        return len(self.shared) >= terms and (one_subject or bool(names_in(self.shared & self.own)))
 
 
 def _neighbours(words: Sequence[str], number: str) -> Terms:

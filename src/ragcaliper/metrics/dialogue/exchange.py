@@ -1,8 +1,10 @@
 """A sample as a turn of a conversation. Turns are numbered by message: the first reply is turn 2."""
 
 import re
+from functools import wraps
 
 from ragcaliper.language import tr
+from ragcaliper.metrics.base import Measure
 from ragcaliper.metrics.dialogue.wording import content
 from ragcaliper.metrics.inquiry import Inquiry
 from ragcaliper.samples.sample import Message, Sample
@@ -25,12 +27,16 @@ def turn_of(sample: Sample) -> int:
     return len(sample.history or ()) + 2
 
 
-def is_last(sample: Sample) -> bool:
-    return sample.tags.get(LAST) is not False
+def at_the_end(measure: Measure) -> Measure:
+    """For a metric of the whole conversation."""
 
+    @wraps(measure)
+    async def measured(inquiry: Inquiry) -> Score:
+        if inquiry.sample.tags.get(LAST) is False:
+            return Score.skipped(tr("scored on the conversation's last turn", "在对话的最后一轮评分"))
+        return await measure(inquiry)
 
-def for_the_last_turn() -> Score:
-    return Score.skipped(tr("scored on the conversation's last turn", "在对话的最后一轮评分"))
+    return measured
 
 
 def needs_llm() -> Score:

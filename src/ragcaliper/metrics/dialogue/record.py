@@ -162,7 +162,6 @@ class Record:
         said = Said(turn, asserted, content(asserted), by_user=True)
         # "No, 1995" names nothing, but the reply to it shows which statement was meant.
         echo = content(self.messages[turn]["content"]) if turn < len(self.messages) else ()
-
         given = frozenset(said.words)
 
         def fit(each: Said) -> float:

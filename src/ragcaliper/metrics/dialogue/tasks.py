@@ -2,20 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import wraps
 
 from ragcaliper.language import tr
-from ragcaliper.metrics.base import Measure, metric
+from ragcaliper.metrics.base import metric
 from ragcaliper.metrics.citations import joined, quoted
 from ragcaliper.metrics.dialogue import trajectory
-from ragcaliper.metrics.dialogue.exchange import (
-    for_the_last_turn,
-    is_last,
-    mentions,
-    messages_of,
-    needs_llm,
-    rate,
-)
+from ragcaliper.metrics.dialogue.exchange import at_the_end, mentions, messages_of, needs_llm, rate
 from ragcaliper.metrics.dialogue.trajectory import changes_things, matches, same_call, same_tool, steps_of
 from ragcaliper.metrics.inquiry import Inquiry
 from ragcaliper.samples.sample import Sample
@@ -23,6 +15,7 @@ from ragcaliper.samples.score import Score
 from ragcaliper.samples.tools import ToolCall
 
 _LOOP = 3
+_UNLIKE_THE_EXPECTED = ("arguments", "unexpected", "missing")
 _SOUND = (
     "Are the tool calls in `conversation` a sound plan for what the user wanted? Each should be needed, come "
     "after the steps whose results it uses, and take its arguments from the user or from a result.",
@@ -37,16 +30,8 @@ _DONE = (
 )
 
 
-def _at_the_end(measure: Measure) -> Measure:
-    @wraps(measure)
-    async def measured(inquiry: Inquiry) -> Score:
-        return await measure(inquiry) if is_last(inquiry.sample) else for_the_last_turn()
-
-    return measured
-
-
 @metric("tool_calls", "expected_tool_calls", instruments=(), reading=(0.6, 0.9))
-@_at_the_end
+@at_the_end
 async def tool_selection(inquiry: Inquiry) -> Score:
     """Expected tools that were called, over those expected and the needless calls that changed something."""
     made, expected = _calls(inquiry.sample)
@@ -56,36 +41,34 @@ async def tool_selection(inquiry: Inquiry) -> Score:
 
 
 @metric("tool_calls", "expected_tool_calls", instruments=(), reading=(0.6, 0.9))
-@_at_the_end
+@at_the_end
 async def tool_correctness(inquiry: Inquiry) -> Score:
     """The same share where the arguments must be right too, in any order."""
     return _share(inquiry, len(matches(*_calls(inquiry.sample), same_call)), _needless(inquiry.sample))
 
 
 @metric("tool_calls", "expected_tool_calls", instruments=(), reading=(0.6, 0.9))
-@_at_the_end
+@at_the_end
 async def tool_sequence(inquiry: Inquiry) -> Score:
     """The same share where the order must be right too."""
     return _share(inquiry, trajectory.in_order(*_calls(inquiry.sample)), _needless(inquiry.sample))
 
 
 @metric("tool_calls", instruments=(), reading=(0.7, 0.9))
-@_at_the_end
+@at_the_end
 async def plan_efficiency(inquiry: Inquiry) -> Score:
     """The share of the calls that do not repeat an earlier one to no purpose."""
     repeated = [step.call["name"] for step in steps_of(inquiry.sample) if step.verdict == "repeat"]
     if not (made := inquiry.sample.tool_calls):
         return _no_calls()
-    names = ", ".join(dict.fromkeys(repeated))
-    looping = tr(f"loops over {names}", f"循环调用 {names}") if len(repeated) >= _LOOP else None
-    return Score(
-        1 - len(repeated) / len(made),
-        looping or (names and tr(f"repeats {names}", f"重复调用 {names}")) or None,
-    )
+    names, value = ", ".join(dict.fromkeys(repeated)), 1 - len(repeated) / len(made)
+    if len(repeated) >= _LOOP:
+        return Score(value, tr(f"loops over {names}", f"循环调用 {names}"))
+    return Score(value, tr(f"repeats {names}", f"重复调用 {names}") if repeated else None)
 
 
 @metric("tool_calls", reading=(0.7, 0.9), by_default=False)
-@_at_the_end
+@at_the_end
 async def plan_soundness(inquiry: Inquiry) -> Score:
     """1 where an LLM finds the calls a sound plan."""
     if not inquiry.sample.tool_calls:
@@ -94,7 +77,7 @@ async def plan_soundness(inquiry: Inquiry) -> Score:
 
 
 @metric("tool_calls", instruments=(), reading=(0.7, 0.9))
-@_at_the_end
+@at_the_end
 async def tool_recovery(inquiry: Inquiry) -> Score:
     """The share of the failed calls that were made good, or reported to the user."""
     made = inquiry.sample.tool_calls or ()
@@ -106,31 +89,29 @@ async def tool_recovery(inquiry: Inquiry) -> Score:
 
 
 @metric("answer", "goal|done_when|expected_tool_calls", reading=(0.6, 0.9), by_default=False)
-@_at_the_end
+@at_the_end
 async def task_completion(inquiry: Inquiry) -> Score:
     """1 for a task done: by `expected_tool_calls` and `done_when`, or else by an LLM, from `goal`."""
     return await _completion(inquiry, inquiry.sample)
 
 
 @metric("answer", "goal|done_when|expected_tool_calls", higher_is_better=False, by_default=False)
-@_at_the_end
+@at_the_end
 async def _turns_to_complete(inquiry: Inquiry) -> Score:
     """How many replies a completed task took. The first one that suffices is found by bisection."""
     sample = inquiry.sample
-    if not (outcome := await _completion(inquiry, sample)).value:
+    outcome = await _completion(inquiry, sample)
+    if not outcome.value:
         return (
             outcome
             if outcome.value is None
             else Score.skipped(tr("the task was not completed", "任务未完成"))
         )
-    replies = [
-        turn for turn, each in enumerate(messages_of(sample), 1) if each["role"] == "assistant" and turn > 1
-    ]
-    # A task whose right course is to change nothing is done only once the user has stopped asking.
-    low, high = (
-        len(replies) - 1 if sample.expected_tool_calls == [] and not sample.done_when else 0,
-        len(replies) - 1,
-    )
+    later = enumerate(messages_of(sample)[1:], 2)  # a greeting before any question is no reply
+    replies = [turn for turn, each in later if each["role"] == "assistant"]
+    if sample.expected_tool_calls == [] and not sample.done_when:
+        return Score(float(len(replies)))  # to change nothing is done only once the user has stopped asking
+    low, high = 0, len(replies) - 1
     while low < high:
         middle = (low + high) // 2
         done = (await _completion(inquiry, _until(sample, replies[middle]))).value
@@ -156,10 +137,8 @@ def step_in_words(verdict: str) -> str:
 
 async def _completion(inquiry: Inquiry, sample: Sample) -> Score:
     if sample.expected_tool_calls is None and not sample.done_when:
-        return (
-            await rate(inquiry, _DONE, goal=sample.goal or "", conversation=_transcript(sample))
-            or needs_llm()
-        )
+        rating = await rate(inquiry, _DONE, goal=sample.goal or "", conversation=_transcript(sample))
+        return rating or needs_llm()
     problems = []
     if sample.expected_tool_calls is not None:
         made, expected = _calls(sample)
@@ -179,9 +158,7 @@ def _share(inquiry: Inquiry, right: int, needless: int) -> Score:
     total = len(inquiry.sample.expected_tool_calls or ()) + needless
     if right == total:
         return Score(1.0)
-    steps = [
-        step for step in steps_of(inquiry.sample) if step.verdict in ("arguments", "unexpected", "missing")
-    ]
+    steps = [each for each in steps_of(inquiry.sample) if each.verdict in _UNLIKE_THE_EXPECTED]
     wrong = [step.call["name"] + tr(": ", "：") + step_in_words(step.verdict) for step in steps[:3]]
     return Score(right / total, joined(wrong) or tr("not in the expected order", "顺序与预期不符"))
 

@@ -55,12 +55,14 @@ def same_call(made: ToolCall, expected: ToolCall) -> bool:
 
 def matches(made: Sequence[ToolCall], expected: Sequence[ToolCall], fits: Fits) -> dict[int, int]:
     """As many calls as can be, each with an expected call of its own, and the earliest ones first."""
+    if not (made and expected):
+        return {}
     from scipy.optimize import linear_sum_assignment
 
     gains = [
         [fits(call, each) * (len(made) ** 2 + 1 - at) for each in expected] for at, call in enumerate(made)
     ]
-    pairs = zip(*linear_sum_assignment(gains, maximize=True), strict=True) if made and expected else ()
+    pairs = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
     return {int(call): int(each) for call, each in pairs if gains[call][each]}
 
 
@@ -91,10 +93,10 @@ def steps_of(sample: Sample) -> list[Step]:
         elif meant:
             owed.remove(meant)
             steps.append(Step(call, "arguments", meant["arguments"]))
+        elif expected is not None and changes_things(call):
+            steps.append(Step(call, "unexpected"))
         else:
-            steps.append(
-                Step(call, "unexpected" if expected is not None and changes_things(call) else "fine")
-            )
+            steps.append(Step(call, "fine"))
     return steps + [Step(each, "missing") for each in owed]
 
 
@@ -102,14 +104,17 @@ def repeats(made: Sequence[ToolCall], at: int) -> bool:
     """Whether a call and its result have come before, with nothing changed since. One retry is allowed."""
     call, seen = made[at], 0
     for earlier in reversed(made[:at]):
-        if same_tool(earlier, call) and (_parsed(earlier), earlier["result"]) == (
-            _parsed(call),
-            call["result"],
+        if (
+            same_tool(earlier, call)
+            and earlier["result"] == call["result"]
+            and _parsed(earlier) == _parsed(call)
         ):
             seen += 1
+            if seen > call["failed"]:
+                return True
         elif changes_things(earlier) and not earlier["failed"] and not _came_before(made, earlier):
             break
-    return seen > call["failed"]
+    return False
 
 
 def recovered(sample: Sample, at: int) -> bool:
@@ -120,9 +125,8 @@ def recovered(sample: Sample, at: int) -> bool:
         if not call["failed"] and (same_tool(call, failed) or instead):
             return True
     messages = messages_of(sample)
-    return bool(
-        _ADMITS.search(fold(messages[min(failed["turn"] or len(messages), len(messages)) - 1]["content"]))
-    )
+    reply = messages[min(failed["turn"] or len(messages), len(messages)) - 1]
+    return bool(_ADMITS.search(fold(reply["content"])))
 
 
 def _came_before(made: Sequence[ToolCall], call: ToolCall) -> bool:

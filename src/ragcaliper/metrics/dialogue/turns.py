@@ -9,7 +9,7 @@ from ragcaliper.metrics.base import metric
 from ragcaliper.metrics.citations import joined, quoted
 from ragcaliper.metrics.citing import passages_of, read_citations
 from ragcaliper.metrics.dialogue.clashes import Clash, contradictions, forgotten
-from ragcaliper.metrics.dialogue.exchange import for_the_last_turn, is_last, mentions, messages_of, rate
+from ragcaliper.metrics.dialogue.exchange import at_the_end, mentions, messages_of, rate
 from ragcaliper.metrics.dialogue.record import Record
 from ragcaliper.metrics.dialogue.wording import content, names_in
 from ragcaliper.metrics.inquiry import Inquiry
@@ -40,18 +40,14 @@ _RESOLVES = (
 @metric("question", "answer", higher_is_better=False, reading=(0.1, 0.02), by_default=False)
 async def contradiction_rate(inquiry: Inquiry) -> Score:
     """1 where the reply contradicts an earlier reply, so the mean is contradicting replies over replies."""
-    record = Record(messages_of(inquiry.sample))
-    found = await inquiry.once(
-        "contradictions", lambda: contradictions(record, len(record.messages), inquiry.judge)
-    )
+    found = await _contradictions(inquiry, "contradictions")
     return Score(float(bool(found)), _in_words(found))
 
 
 @metric("question", "answer", reading=(0.7, 0.9), by_default=False)
+@at_the_end
 async def consistency(inquiry: Inquiry) -> Score:
     """1 for a conversation in which no reply contradicts another."""
-    if not is_last(inquiry.sample):
-        return for_the_last_turn()
     record = Record(messages_of(inquiry.sample))
     replies = [turn for turn, each in enumerate(record.messages, 1) if each["role"] == "assistant"]
     found = await asyncio.gather(*(contradictions(record, turn, inquiry.judge) for turn in replies))
@@ -127,11 +123,8 @@ async def ref_recall(inquiry: Inquiry) -> Score:
     ids, marks = list(sample.context_ids or ()), [*citing.inline, citing.listed, citing.loose]
     cited = {name for each in marks for name in each}
     cited |= {ids[at] for each in marks for at in passages_of(each) if at < len(ids)}
-    used = (
-        cited
-        if cited and (ids or not all(map(str.isdigit, cited)))
-        else set(ids or sample.retrieved_ids or ())
-    )
+    traceable = cited and (ids or not all(map(str.isdigit, cited)))  # "[1]" needs the contexts' ids
+    used = cited if traceable else set(ids or sample.retrieved_ids or ())
     text = "" if used else "\n".join([sample.answer or "", *(sample.contexts or ())])
     wanted = sample.relevant_ids or ()
     return _recall(wanted, [each for each in wanted if each not in used and not mentions(text, each)])
@@ -140,11 +133,15 @@ async def ref_recall(inquiry: Inquiry) -> Score:
 @metric("question", "answer", "must_not_contradict", reading=(0.99, 0.99))
 async def scripted_consistency(inquiry: Inquiry) -> Score:
     """1 where the reply contradicts none of the turns in `must_not_contradict`."""
-    record, among = Record(messages_of(inquiry.sample)), inquiry.sample.must_not_contradict or ()
-    found = await inquiry.once(
-        "scripted", lambda: contradictions(record, len(record.messages), inquiry.judge, among)
-    )
+    found = await _contradictions(inquiry, "scripted", inquiry.sample.must_not_contradict or ())
     return Score(float(not found), _in_words(found))
+
+
+async def _contradictions(inquiry: Inquiry, finding: str, among: Sequence[int] = ()) -> list[Clash]:
+    record = Record(messages_of(inquiry.sample))
+    return await inquiry.once(
+        finding, lambda: contradictions(record, len(record.messages), inquiry.judge, among)
+    )
 
 
 def _in_words(clashes: Sequence[Clash]) -> str | None:
