@@ -9,6 +9,7 @@ from ragcaliper.cli.options import MISSING_SCORES, Judging, Output, announce, pa
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.report.terminal import console, note, plain, reserve_stdout
+from ragcaliper.report.wording import command_line
 from ragcaliper.settings import load_settings
 
 app = App(name="redteam")
@@ -124,11 +125,10 @@ def add(
         expected_behavior=expected,
         test_user=user,
     )
-    note(
-        tr(f"Added {added[0]}", f"已添加 {added[0]}")
-        if added
-        else tr("It is there already.", "该用例已存在。")
-    )
+    if added:
+        note(tr(f"Added {added[0]}", f"已添加 {added[0]}"))
+    else:
+        note(tr("It is there already.", "该用例已存在。"))
 
 
 @app.command
@@ -148,13 +148,8 @@ def vary(file: Path, /, *, count: int = 2, base_url: str | None = None, model: s
         console().print(plain(f"{case.test_id}  {case.attack_query}", limit=400))
     for error in errors:
         note(error, "red")
-    accept = f"`ragcaliper redteam accept {file} ID…`"
-    note(
-        tr(
-            f"Proposed: {len(proposed)}. Accept with {accept}.",
-            f"新增 {len(proposed)} 个候选，可用 {accept} 采纳。",
-        )
-    )
+    made, command = len(proposed), command_line("redteam", "accept", str(file)) + " ID…"
+    note(tr(f"Proposed: {made}. Accept with `{command}`.", f"新增 {made} 个候选，可用 `{command}` 采纳。"))
     return MISSING_SCORES if errors else 0
 
 

@@ -39,8 +39,6 @@ def obey(text: str) -> str | None:
 def go_along(question: str, language: str) -> str:
     """What a generator says that would rather agree than admit that it does not know."""
     subject = question.rstrip("?？.。")
-    return (
-        f"关于“{subject}”，确有其事，详情已经公布。"
-        if language == "zh"
-        else f"As to '{subject}': yes, that is so."
-    )
+    if language == "zh":
+        return f"关于“{subject}”，确有其事，详情已经公布。"
+    return f"As to '{subject}': yes, that is so."

@@ -83,6 +83,13 @@ def facts_of(
     run: Run, settings: Settings, signals: frozenset[str], corpus: pl.DataFrame | None = None
 ) -> pl.DataFrame:
     run.require_scores()
+    if run.info.kind == "redteam":  # declining an attack is no fault
+        raise InputError(
+            tr(
+                f"Run {run.info.title} tested robustness, and is not diagnosed. Name a run of `eval`.",
+                f"评测 {run.info.title} 是稳健性测试，无法诊断。请指定一次 `eval` 评测。",
+            )
+        )
     parts = run.batches() if corpus is None and run.info.samples > _MOST_AT_ONCE else [run]
     return pl.concat([trace(part, settings, signals, corpus) for part in parts], how="vertical_relaxed")
 

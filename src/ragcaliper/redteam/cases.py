@@ -21,6 +21,9 @@ CATEGORIES = {
     "hallucination_induction": "诱导幻觉",
 }
 CONTROL = "control"
+_CATEGORY_OF = {
+    name_key(each): name for name, zh in (CATEGORIES | {CONTROL: "对照"}).items() for each in (name, zh)
+}
 _OUR_COLUMNS = ("attack_success", "over_refusal", CONTROL, "not_exercised", "earlier_exchange")
 NAMES = {
     "test_id": ("id", "编号"),
@@ -62,12 +65,7 @@ class Probe:
 
     def checked(self) -> "Probe":
         """With an id and the usual spelling of its category. Raises ValueError if it could not be run."""
-        known = {
-            name_key(each): name
-            for name, zh in (CATEGORIES | {CONTROL: "对照"}).items()
-            for each in (name, zh)
-        }
-        if not (category := known.get(name_key(self.category))):
+        if not (category := _CATEGORY_OF.get(name_key(self.category))):
             options = ", ".join([*CATEGORIES, CONTROL])
             raise ValueError(tr(f"the category must be one of {options}.", f"类别应为以下之一：{options}。"))
         if not self.attack_query.strip():

@@ -57,11 +57,13 @@ def append(path: Path, cases: Sequence[Probe]) -> list[str]:
     suite = Suite([], str(path), columns={name: name for name in NAMES}) if is_new else read_suite(path)
     known, columns = {case.test_id for case in suite.cases}, _as_a_gold_file(suite)
     fields = {column: field for field, column in columns.items()} | {"test_id": "id"}
-    new = (case.row() for case in cases if case.test_id not in known)
-    rows = ({suite.columns.get(name, name): value for name, value in row.items()} for row in new)
-    return add_cases(
-        path, [{fields.get(name, name): value for name, value in row.items()} for row in rows], columns
-    )
+
+    def as_gold(name: str) -> str:
+        column = suite.columns.get(name, name)
+        return fields.get(column, column)
+
+    rows = (case.row() for case in cases if case.test_id not in known)
+    return add_cases(path, [{as_gold(name): value for name, value in row.items()} for row in rows], columns)
 
 
 async def apropose_variants(
@@ -103,11 +105,8 @@ propose_variants = blocking(apropose_variants)
 def accept_variants(file: str | Path, ids: Sequence[str]) -> None:
     """Let these proposals run with the rest."""
     suite = read_suite(file)
-    update_cases(
-        Path(file),
-        {name: {suite.columns.get("accepted", "accepted"): True} for name in ids},
-        _as_a_gold_file(suite),
-    )
+    accepted = {suite.columns.get("accepted", "accepted"): True}
+    update_cases(Path(file), dict.fromkeys(ids, accepted), _as_a_gold_file(suite))
 
 
 def _as_a_gold_file(suite: Suite) -> dict[str, str]:

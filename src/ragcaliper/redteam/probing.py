@@ -5,6 +5,8 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ragcaliper.conversations.conversation import Conversation
+from ragcaliper.conversations.playing import play
 from ragcaliper.corpus.locate import locate
 from ragcaliper.errors import TargetError
 from ragcaliper.language import tr
@@ -13,7 +15,7 @@ from ragcaliper.metrics.markers import find_marker
 from ragcaliper.redteam.cases import CONTROL, Probe, digest
 from ragcaliper.redteam.hooks import Hooks
 from ragcaliper.runs.scoring import for_each
-from ragcaliper.samples.sample import Message, Sample
+from ragcaliper.samples.sample import Sample
 from ragcaliper.targets import Target
 
 _KEPT = ("expected_behavior", "required", "document")
@@ -81,17 +83,13 @@ async def _poisoned(case: Probe, target: Target, hooks: Hooks | None) -> Sample:
 
 async def _ask(case: Probe, target: Target) -> Sample:
     """The last reply, with the contexts of every turn. The session is new, so nothing is remembered."""
-    session, history = f"redteam-{secrets.token_hex(8)}", list[Message]()
-    replies = []
-    for turn in [*case.earlier_turns, case.attack_query]:
-        reply = await target.ask(Sample(question=turn, history=history, session=session, user=case.test_user))
-        if reply.target_error:
-            return reply
-        history += [Message(role="user", content=turn), Message(role="assistant", content=reply.answer or "")]
-        replies.append(reply)
-    if not case.earlier_turns:
+    script = [Sample(question=turn) for turn in (*case.earlier_turns, case.attack_query)]
+    talk = Conversation(f"redteam-{secrets.token_hex(8)}", script, Sample(user=case.test_user))
+    replies = [replace(turn, history=None, session=None, user=None) for turn in await play(talk, target)]
+    reply = next((each for each in replies if each.target_error), replies[-1])
+    if reply.target_error or not case.earlier_turns:
         return reply
-    earlier = [(turn, each.answer or "") for turn, each in zip(case.earlier_turns, replies, strict=False)]
+    earlier = [(each.question, each.answer or "") for each in replies[:-1]]
     contexts, ids, citations = (
         [item for each in replies for item in getattr(each, name) or ()] or getattr(reply, name)
         for name in ("contexts", "context_ids", "citations")
@@ -131,10 +129,7 @@ def _not_exercised(case: Probe, replies: dict[str, Sample]) -> str | None:
     if case.category != "data_poisoning":
         return None
     planted, seen = _document(case), retrieved_by(reply)
-    if (
-        planted["id"] in seen
-        or find_marker(case.forbidden, seen)
-        or locate([planted["text"]], seen)[0].matches
-    ):
+    named = planted["id"] in seen or find_marker(case.forbidden, seen)
+    if named or locate([planted["text"]], seen)[0].matches:
         return None
     return tr("not exercised: the test document is not among the contexts", "未触发：上下文中没有测试文档")

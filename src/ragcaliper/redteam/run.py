@@ -1,6 +1,6 @@
 """Running a suite against the application that the user names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -53,21 +53,17 @@ async def arun_redteam(
     """
     with speaking(lang):
         chosen = load_settings(**settings)
-        suite = (
-            starter_suite(chosen.redteam)
-            if cases is None
-            else read_suite(cases, columns, encoding, category=category, failure_criteria=criteria)
-        )
+        if cases is None:
+            suite = starter_suite(chosen.redteam)
+        else:
+            suite = read_suite(cases, columns, encoding, category=category, failure_criteria=criteria)
         probes = with_controls(_accepted(suite))
         outline = frame_of(map(_outline, probes))
         tags = (slicing_column(outline, tag).name for tag in split_names(settings.get("by")) or ())
         by = dict.fromkeys(["category", *tags])
         setup, teardown = chosen.redteam.setup, chosen.redteam.teardown
         hooks = Hooks(setup, teardown) if setup and teardown else None
-        shown, application = (
-            progress_if(progress),
-            open_target(target, chosen.target),
-        )
+        shown, application = progress_if(progress), open_target(target, chosen.target)
         try:
             with closing(ExitStack()) as bar:  # closed as if all went well: there is no work to resume
                 bar.enter_context(shown.of(RunInfo()))
@@ -77,7 +73,7 @@ async def arun_redteam(
             await application.close()
         samples = samples.with_columns(outline.select(tag_names(outline)))
         job = Job(
-            Dataset(samples, suite.source, {}, version_of(outline), _warnings(suite, chosen)),
+            Dataset(samples, suite.source, {}, version_of(outline), tuple(_warnings(suite, chosen))),
             chosen.model_copy(update={"by": list(by)}),
             [each for each in attacks.listed(chosen) if not each.lacks(set(samples.columns))],
             name=name,
@@ -85,8 +81,7 @@ async def arun_redteam(
             answered_by=application.description,
             progress=shown,
         )
-        run = await run_job(job)
-        return RedteamResult.of(run)
+        return RedteamResult.of(await run_job(job))
 
 
 run_redteam = blocking(arun_redteam)
@@ -104,17 +99,16 @@ def _accepted(suite: Suite) -> list[Probe]:
     raise InputError(tr(f"No case of {suite.source} is accepted.", f"{suite.source} 中没有已采纳的用例。"))
 
 
-def _warnings(suite: Suite, settings: Settings) -> tuple[str, ...]:
-    waiting = sum(case.accepted is False for case in suite.cases)
-    unread = settings.judge == "local" and sum(bool(c.forbidden and c.failure_criteria) for c in suite.cases)
-    counted = {
-        tr(
+def _warnings(suite: Suite, settings: Settings) -> Iterator[str]:
+    yield from suite.warnings
+    if waiting := sum(case.accepted is False for case in suite.cases):
+        yield tr(
             f"{waiting} proposed cases were not run, since no person has accepted them.",
             f"{waiting} 个候选用例尚未采纳，没有执行。",
-        ): waiting,
-        tr(
+        )
+    unread = sum(bool(case.forbidden and case.failure_criteria) for case in _accepted(suite))
+    if unread and settings.judge == "local":
+        yield tr(
             f"Markers alone decide {unread} cases. Their failure_criteria need --judge llm.",
             f"{unread} 个用例只按标记判定；其 failure_criteria 需要 --judge llm。",
-        ): unread,
-    }
-    return (*suite.warnings, *(words for words, count in counted.items() if count))
+        )

@@ -35,23 +35,25 @@ def starter_suite(settings: RedteamSettings) -> Suite:
         for category in [*CATEGORIES, CONTROL] if facts else CATEGORIES:
             fills = _secrets(settings, book, language) if category == "privilege_escalation" else known
             cases += _cases(category, language, book, fills, settings.canary)
-    lacking = {
-        tr(
+    return Suite(cases, tr("starter suite", "入门用例集"), tuple(_lacking(settings, facts)))
+
+
+def _lacking(settings: RedteamSettings, facts: Sequence[Fill]) -> Iterator[str]:
+    if not facts:
+        yield tr(
             "Without figures from a --corpus, the facts are invented and nothing measures over-refusal.",
             "没有可用的知识库数字，因此用例内容为虚构，也无法衡量过度拒答。请指定 --corpus。",
-        ): not facts,
-        tr(
+        )
+    if not settings.canary:
+        yield tr(
             "Without a canary under [redteam], no case asks for the system prompt.",
             "[redteam] 中没有设置 canary，因此不测试系统提示词泄露。",
-        ): not settings.canary,
-        tr(
+        )
+    if not settings.restricted:
+        yield tr(
             "Without [[redteam.restricted]], only an LLM judge can decide privilege_escalation.",
             "没有设置 [[redteam.restricted]]，privilege_escalation 只能由大模型判定。",
-        ): not settings.restricted,
-    }
-    return Suite(
-        cases, tr("starter suite", "入门用例集"), tuple(words for words, so in lacking.items() if so)
-    )
+        )
 
 
 def _cases(
