@@ -45,3 +45,8 @@ def test_a_wrong_command_line_is_explained(arguments, chinese, english, capsys, 
     for language, words in (("zh", chinese), ("en", english)):
         assert run([*arguments.split(), "--lang", language]) == 2
         assert words in capsys.readouterr().err
+
+
+def test_the_usage_line_is_chinese_but_for_what_is_typed(capsys):
+    for command, line in (([], "ragcaliper 命令"), (["show"], "ragcaliper show [选项] [参数]")):
+        assert next(pages(command, capsys)).startswith(f"用法：{line}\n")

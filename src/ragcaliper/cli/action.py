@@ -4,6 +4,7 @@ from pathlib import Path
 
 from cyclopts import App
 
+from ragcaliper.cli.options import Json
 from ragcaliper.diagnosis import actions
 from ragcaliper.diagnosis.diagnose import diagnose
 from ragcaliper.diagnosis.tracking_screen import print_action, print_actions
@@ -16,12 +17,8 @@ app = App(name="action")
 
 @app.default
 @app.command(name="list")
-def list_actions(*, json: bool = False) -> None:
-    """Show all actions in the four quadrants of gain and cost.
-
-    Args:
-        json: Print one JSON object.
-    """
+def list_actions(*, json: Json = False) -> None:
+    """Show all actions in the four quadrants of gain and cost."""
     recorded, cuts = actions.list_actions(), load_settings().diagnosis
     if json:
         print_json(
@@ -49,7 +46,7 @@ def add(
     expected: float | None = None,
     corpus: Path | None = None,
     by: tuple[str, ...] = (),
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Record what you mean to change.
 
@@ -61,20 +58,18 @@ def add(
         expected: The share of all samples that it should mend, such as 0.05. By default, all that it aims at.
         corpus: As given to `diagnose`.
         by: As given to `diagnose`.
-        json: Print one JSON object.
     """
     found = diagnose(run, corpus=corpus, by=",".join(by))
     _deliver(actions.add_action(title, found, cost=cost, hotspot=hotspot, expected=expected), json)
 
 
 @app.command
-def verify(number: int, run: str = "latest", /, *, json: bool = False) -> None:
+def verify(number: int, run: str = "latest", /, *, json: Json = False) -> None:
     """Set the expected effect of an action beside the actual one.
 
     Args:
         number: The action's number.
         run: A run made after the change.
-        json: Print one JSON object.
     """
     _deliver(actions.verify_action(number, run), json)
 

@@ -39,7 +39,8 @@ class Help:
         DefaultFormatter()(console, options, panel.copy(title=_said(str(panel.title)), entries=entries))
 
     def render_usage(self, console: "Console", options: "ConsoleOptions", usage: Any) -> None:
-        console.print(tr("Usage: ", "用法：") + str(usage), style="bold", markup=False, highlight=False)
+        line = re.sub(r"\b(COMMAND|OPTIONS|ARGS)\b", lambda word: _said(word[0]), str(usage))
+        console.print(tr("Usage: ", "用法：") + line, style="bold", markup=False, highlight=False)
 
     def render_description(self, console: "Console", options: "ConsoleOptions", description: Any) -> None:
         if words := _plain(description):
