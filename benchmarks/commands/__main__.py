@@ -41,8 +41,9 @@ def main() -> None:
                 jobs(clock)
         heading = f"{group}: rows, then seconds ({time.perf_counter() - started:.0f} s in all)"
         print(*(f"{clock.size:7,}" for clock in clocks), heading, sep="  ")
-        for job in clocks[0].seconds:
-            print(*(f"{clock.seconds[job]:7.2f}" for clock in clocks), job, sep="  ")
+        # By position, since a job's name may hold an id that differs with the size.
+        for job, *times in zip(clocks[0].seconds, *(clock.seconds.values() for clock in clocks), strict=True):
+            print(*(f"{seconds:7.2f}" for seconds in times), job, sep="  ")
         print(flush=True)
         timed += clocks[0].seconds
     if set(given.only) == set(GROUPS):

@@ -150,7 +150,7 @@ def traffic(clock: Clock) -> None:
         clock.request(client, "/healthz", "/metrics", "/docs", "/openapi.json", "/alerts", "/v1/alerts")
         clock.request(client, "/live?period=30d", "/live/traces?period=30d")
         clock.request(client, "/v1/traffic?days=30", "/v1/traffic/traces")
-        trace = client.get("/v1/traffic/traces").json()["traces"][0]["id"]
+        trace = client.get("/v1/traffic/traces").json()["lines"][0]["id"]
         clock.request(client, f"/live/trace?id={trace}", f"/v1/traffic/traces/{trace}")
         clock.request(client, f"POST /live/trace/flag?id={trace}", data={"flagged": True})
         clock.request(client, f"POST /live/trace/gold?id={trace}", "POST /alerts/1/close")
