@@ -16,7 +16,7 @@ _NO_ACCIDENT_IN_BYTES = 4
 
 def strings_of(cell: Any) -> list[str]:
     """A list of markers, or one text with semicolons or line breaks between them."""
-    texts = read_cell("evidence", cell).get("evidence") or []
+    texts = read_cell("must_mention", cell).get("must_mention") or []
     if texts == [cell]:
         texts = re.split(r"[;；\n]", cell)
     return [text.strip() for text in texts if text.strip()]
