@@ -19,7 +19,7 @@ GROUPS = {
     "people": (plain.people, (100, 100_000)),
     "traffic": (plain.traffic, (100, 100_000)),
     "local": (judged.local, (20, 100)),
-    "llm": (judged.llm, (20, 500)),
+    "llm": (judged.llm, (20, 200)),
 }
 
 

@@ -34,4 +34,6 @@ def _commands() -> Iterator[str]:
 def _routes() -> list[str]:
     with Store(settings := load_settings(db="sqlite://")) as store:
         routes = iter_route_contexts(create_app(settings, store).routes)
-        return [f"{method} {route.path}" for route in routes for method in route.methods or ()]
+        return [
+            f"{method} {route.path}" for route in routes for method in set(route.methods or ()) - {"HEAD"}
+        ]

@@ -24,7 +24,7 @@ def local(clock: Clock) -> None:
         "eval rows.jsonl  # again, from the cache",
         "diagnose all --corpus corpus.jsonl",
         "judge calibrate all --labels label",
-        "conversations chats.jsonl --metrics contradiction_rate,topic_coherence  # up to 4 rows each",
+        "conversations chats.jsonl --metrics contradiction_rate,topic_coherence --name chats",
         "gold import faq.jsonl --corpus corpus.jsonl --out gold.jsonl",
     )
     corpus = Path("corpus.jsonl").read_text("utf-8")
@@ -38,14 +38,17 @@ def local(clock: Clock) -> None:
         "judge drift",
     )
     with clock.serving() as client:
-        clock.request(client, "POST /v1/check", json=rows[0])
+        clock.request(client, "/runs/chats/conversations")
+        with clock.timing("POST /v1/check"):
+            assert client.post("/v1/check", json=rows[0]).json()["verdict"] != "unchecked"
         client.post("/v1/samples", json=rows).raise_for_status()
         done = re.compile(rf"^ragcaliper_traces_scored_total\S* {len(rows)}\.0$", re.MULTILINE)
         with clock.timing("worker  # until it has scored every row"), running("worker") as wait_until:
             wait_until(lambda _log: done.search(client.get("/metrics").text))
     with clock.timing("Python: Guard()"):
         guard = ragcaliper.Guard()
-    clock.call({"Guard.check": lambda: guard.check(rows[0])})
+    with clock.timing("Python: Guard.check"):
+        assert guard.check(rows[0]).verdict != "unchecked"
     guard.close()
 
 
