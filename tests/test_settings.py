@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,3 +31,17 @@ def test_a_bad_file_is_explained_without_its_values(written, message):
     with pytest.raises(InputError, match=message) as caught:
         load_settings()
     assert "sk-secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "gbk"])
+def test_the_file_is_read_as_people_save_it(encoding):
+    written = 'project = "客服知识库"\n[llm]\nmodel = "m"  # 评审模型\n'
+    Path("ragcaliper.toml").write_text(written, encoding, newline="\r\n")
+    assert (load_settings().project, load_settings().llm.model) == ("客服知识库", "m")
+
+
+def test_a_utf8_file_loads_no_heavy_library():
+    Path("ragcaliper.toml").write_text('project = "客服"', "utf-8")
+    code = "import sys, ragcaliper.settings as s; s.load_settings(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"charset_normalizer", "polars"} & set(loaded)

@@ -118,7 +118,7 @@ def test_a_file_in_pieces_gives_the_same_result(events, name, monkeypatch):
     large = pl.concat([events] * 15).with_columns(pl.col("rating").cast(pl.Int8), timestamp=time)
     {"csv": large.write_csv, "jsonl": large.write_ndjson, "parquet": large.write_parquet}[name[7:]](name)
     monkeypatch.setattr(reading, "_PIECE_BYTES", 1)
-    monkeypatch.setattr("ragcaliper.samples.files.BLOCK_BYTES", 1 << 19)
+    monkeypatch.setattr("ragcaliper.files.BLOCK_BYTES", 1 << 19)
     found = analyze_experiment(name)
     assert found.checks["novelty"].status == "passed"
     for metric, expected in analyze_experiment(events).metrics.items():

@@ -186,7 +186,9 @@ def scored_as(monkeypatch):
 
 def test_calibration_mends_a_lenient_threshold_and_makes_a_new_ruler(scored_as):
     human, judge = population(300, 0.5, 1.5)
-    Path("ragcaliper.toml").write_text('# ours\nproject = "default"\n[llm]\nmodel = "m"\n')
+    Path("ragcaliper.toml").write_text(
+        '# ours\nproject = "default"\n[llm]\nmodel = "m"\n', "utf-16", newline="\r\n"
+    )
     before = LocalJudge(load_settings().local, Cache()).ruler
     found = calibrate(scored_as(judge, human), labels="human", apply=True)
     assert found["gain"].low > 0

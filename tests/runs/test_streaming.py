@@ -43,7 +43,7 @@ def write(suffix, made):
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr("ragcaliper.samples.reader.PIECE_BYTES", 100_000)
-    monkeypatch.setattr("ragcaliper.samples.files.BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("ragcaliper.files.BLOCK_BYTES", 100_000)
     monkeypatch.setattr("ragcaliper.samples.table.BATCH_ROWS", 500)
     monkeypatch.setattr("ragcaliper.samples.tables._PARQUET_ROWS", 500)
     monkeypatch.setattr("ragcaliper.runs.gathering.PIECE_BYTES", 100_000)

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pytest
 import xlsxwriter
 
+from ragcaliper import files
 from ragcaliper.errors import InputError
 from ragcaliper.language import speaking
-from ragcaliper.samples import files
 from ragcaliper.samples.reader import read_samples
 from ragcaliper.samples.sample import iter_samples
 from ragcaliper.samples.tables import read_table

@@ -9,8 +9,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
+from ragcaliper import files
 from ragcaliper.errors import InputError
-from ragcaliper.samples import files, regular
+from ragcaliper.samples import regular
 from ragcaliper.samples.literals import parse_literal
 from ragcaliper.samples.reader import frame_of, read_samples, sample_from
 from ragcaliper.samples.sample import FIELDS

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ragcaliper.calibration.checks import FEWEST, Check, opened
 from ragcaliper.calibration.labels import labelled
 from ragcaliper.errors import InputError
+from ragcaliper.files import read_text
 from ragcaliper.language import tr
 from ragcaliper.results.files import write_text
 from ragcaliper.review.sources import Source, within
@@ -136,7 +137,7 @@ def _write(threshold: float | None, band: list[float]) -> None:
     """The file keeps its comments and its order."""
     import tomlkit
 
-    document = tomlkit.parse(FILE.read_text("utf-8-sig") if FILE.exists() else "")
+    document = tomlkit.parse(read_text(FILE) if FILE.exists() else "")
     if threshold is not None:
         document.setdefault("local", tomlkit.table())["threshold"] = threshold
     document.setdefault("llm", tomlkit.table())["unsure"] = band

@@ -9,8 +9,8 @@ import polars as pl
 
 from ragcaliper.errors import InputError
 from ragcaliper.extras import require
+from ragcaliper.files import MAX_DOCUMENT_BYTES, check_size, read_text
 from ragcaliper.language import tr
-from ragcaliper.samples.files import MAX_DOCUMENT_BYTES, check_size, read_text
 from ragcaliper.text import language_of
 from ragcaliper.text.script import HAN
 

@@ -15,10 +15,10 @@ from filelock import FileLock
 
 from ragcaliper.errors import InputError
 from ragcaliper.extras import require
+from ragcaliper.files import BLOCK_BYTES, detect_encoding
 from ragcaliper.gold.formats import Edit, Row, edit_workbook, text_editor
 from ragcaliper.language import tr
 from ragcaliper.results.files import replacing
-from ragcaliper.samples.files import BLOCK_BYTES, detect_encoding
 from ragcaliper.samples.identity import digests_of
 from ragcaliper.samples.reader import Dataset, frame_of, read_samples, sample_from
 

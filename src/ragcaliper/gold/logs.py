@@ -12,11 +12,11 @@ from typing import Any
 import polars as pl
 
 from ragcaliper.errors import InputError
+from ragcaliper.files import read_text
 from ragcaliper.gold.questions import Question
 from ragcaliper.language import tr
 from ragcaliper.results.run import Run
 from ragcaliper.samples.aliases import ALIASES
-from ragcaliper.samples.files import read_text
 from ragcaliper.samples.literals import parse_literal
 from ragcaliper.samples.reader import Dataset, read_samples
 from ragcaliper.samples.table import missing_column

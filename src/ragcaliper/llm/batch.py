@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from ragcaliper.errors import InputError, JudgmentError
+from ragcaliper.files import read_text
 from ragcaliper.language import tr
 from ragcaliper.llm.faults import Fault
 from ragcaliper.llm.reply import Completion
 from ragcaliper.llm.usage import cost_of
-from ragcaliper.samples.files import read_text
 from ragcaliper.settings.llm import ChatSettings
 
 RATE = 0.5

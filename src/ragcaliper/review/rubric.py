@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from ragcaliper.errors import InputError
+from ragcaliper.files import read_text
 from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import current_language, tr
-from ragcaliper.samples.files import read_text
 from ragcaliper.samples.table import name_key
 from ragcaliper.settings.llm import Share
 from ragcaliper.settings.rubric import Seen

@@ -11,13 +11,13 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from typing_extensions import TypedDict
 
 from ragcaliper.errors import InputError
+from ragcaliper.files import read_text
 from ragcaliper.language import tr
 from ragcaliper.results.files import write_text
 from ragcaliper.results.info import MetricInfo, RunInfo
 from ragcaliper.results.run import Run
 from ragcaliper.runs.result import load_run
 from ragcaliper.runs.sheet import REFUSALS, Column, Sheet
-from ragcaliper.samples.files import read_text
 
 RunOrName = Run | str | Path
 

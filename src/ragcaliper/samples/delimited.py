@@ -10,9 +10,10 @@ from pathlib import Path
 
 import polars as pl
 
+from ragcaliper import files
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples import files, regular
+from ragcaliper.samples import regular
 from ragcaliper.samples.grids import HEAD_ROWS, count_known, filled, header_index, under_header
 from ragcaliper.samples.table import (
     Expects,

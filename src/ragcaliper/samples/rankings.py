@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from ragcaliper import files
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples import files
 from ragcaliper.samples.table import Table, name_key, plain, refusal, text_column
 from ragcaliper.samples.tables import SUFFIXES, read_table, suffix_of
 from ragcaliper.samples.tags import read_tags, spread_objects

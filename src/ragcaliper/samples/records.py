@@ -10,9 +10,10 @@ from typing import Any
 import polars as pl
 from pydantic_core import from_json
 
+from ragcaliper import files
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples import files, regular
+from ragcaliper.samples import regular
 from ragcaliper.samples.sample import FIELDS, Sample
 from ragcaliper.samples.table import (
     Expects,

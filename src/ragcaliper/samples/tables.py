@@ -10,9 +10,10 @@ from typing import Any
 
 import polars as pl
 
+from ragcaliper import files
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples import delimited, files, grids, records, workbooks
+from ragcaliper.samples import delimited, grids, records, workbooks
 from ragcaliper.samples.table import (
     BATCH_ROWS,
     TEXTS,

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ragcaliper import files
 from ragcaliper.language import tr
-from ragcaliper.samples import files
 from ragcaliper.samples.table import name_key, place, refusal
 
 QUERY_NAMES = ("query_id", "qid", "query", "问题id", "问题")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
+from ragcaliper import files
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
-from ragcaliper.samples import files
 from ragcaliper.samples.grids import HEAD_ROWS, count_known, filled, header_index, under_header
 from ragcaliper.samples.table import Expects, Table, no_rows
 

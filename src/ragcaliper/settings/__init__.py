@@ -16,6 +16,7 @@ from pydantic_settings import (
 )
 
 from ragcaliper.errors import InputError
+from ragcaliper.files import read_text
 from ragcaliper.language import tr
 from ragcaliper.settings.conversations import ConversationSettings
 from ragcaliper.settings.diagnosis import DiagnosisSettings
@@ -95,8 +96,8 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # Notepad may put a byte order mark first, which the stock TOML source rejects.
-        written = tomllib.loads(FILE.read_text("utf-8-sig")) if FILE.is_file() else {}
+        # The stock TOML source takes only plain UTF-8, which Notepad and PowerShell may not write.
+        written = tomllib.loads(read_text(FILE)) if FILE.is_file() else {}
         return init_settings, env_settings, InitSettingsSource(settings_cls, written)
 
 
@@ -104,9 +105,9 @@ def load_settings(**overrides: Any) -> Settings:
     """The settings in force. A table is given as a dict, and None means "not given" at any depth."""
     try:
         return Settings(**_given(overrides))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
-            tr(f"{FILE} is not valid UTF-8 TOML: {error}", f"{FILE} 不是有效的 UTF-8 TOML 文件：{error}")
+            tr(f"{FILE} is not valid TOML: {error}", f"{FILE} 不是有效的 TOML 文件：{error}")
         ) from None
     except SettingsError as error:
         raise InputError(tr(f"Bad RAGCALIPER_ variable: {error}", f"环境变量有误：{error}")) from None

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ragcaliper.errors import InputError
+from ragcaliper.files import read_text
 from ragcaliper.judges.cache import fingerprint
 from ragcaliper.language import Language, tr
-from ragcaliper.samples.files import read_text
 from ragcaliper.settings.llm import LlmSettings
 
 FOLDER = Path(__file__).parent / "prompts"

@@ -7,7 +7,7 @@ import logging
 import math
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -111,16 +111,20 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 
 def detect_encoding(head: bytes, name: str) -> str:
     """The encoding of the file `name`, from its first block."""
-    from charset_normalizer import from_bytes
-
     wide = b"\0" in head
     if len(head) == BLOCK_BYTES:  # a sample that ends in mid-character fits no encoding
         head = head[: (head.rfind(b"\n", 0, -1) | 1) + 1 or None] if wide else head.rstrip(_INSIDE_CHARACTERS)
+    if not wide:
+        with suppress(UnicodeDecodeError):
+            head.decode()
+            return "utf-8"
+    from charset_normalizer import from_bytes  # not before, since every command reads the settings
+
     matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    # The library ranks by how natural the text looks, and so misjudges some small UTF-8 files, and half
-    # of the GBK ones that are mostly English. Bytes hardly ever fit the strict encodings by chance.
+    # The library ranks by how natural the text looks, and so misjudges half of the GBK files that are
+    # mostly English. Bytes hardly ever fit the strict encodings by chance.
     possible = {each for match in matches for each in match.could_be_from_charset}
-    if not (best := matches.best()) or ("utf_8" in possible and not wide):
+    if not (best := matches.best()):
         return "utf-8"
     chinese = "gb2312" in possible or ("gb18030" in possible and "–".encode("gbk") in head)
     encoding = "gb18030" if chinese and not wide else best.encoding
