@@ -8,7 +8,6 @@ import math
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -21,11 +20,16 @@ MAX_DOCUMENT_BYTES = 1 << 30
 """For what is parsed in one piece: a JSON document, a workbook."""
 MAX_LINE_BYTES = 64 << 20
 BLOCK_BYTES = 4 << 20
+AUTO = "auto"
+"""The default of `--encoding`. It detects as None does, and shows that the option can reach this file."""
 
 _INSIDE_CHARACTERS = bytes(range(0x30, 0x100))
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb2312", "gb18030", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "gb2312", "gb18030", "cp1252"]
+_UNMARKED_UTF16 = ["utf_16_le", "utf_16_be"]
+"""Nearly any bytes fit these, so they are tried only where there are zero bytes, as in their line ends."""
 _FEW_WIDE = 0.1
 """A share of bytes in wide characters. Below it, GBK and Windows-1252 are easily taken for each other."""
+_guessed: set[tuple[str, str]] = set()
 
 
 def check_size(path: Path, size: int, limit: int) -> None:
@@ -69,7 +73,9 @@ def utf8_chunks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
     """A text file in any encoding as UTF-8, a few megabytes at a time and without a byte-order mark."""
     with open_bytes(path) as stream:
         head = stream.read(BLOCK_BYTES)
-        encoding = encoding or detect_encoding(head, path.name)
+        nameable = encoding is not None
+        if not encoding or encoding == AUTO:
+            encoding = detect_encoding(head, path.name, nameable=nameable)
         decoder, size = _decoder(encoding), 0
         unchanged = codecs.lookup(encoding).name == "utf-8"
         for chunk in chain([head], iter(lambda: stream.read(BLOCK_BYTES), b""), [b""]):
@@ -77,23 +83,28 @@ def utf8_chunks(path: Path, encoding: str | None = None) -> Iterator[bytes]:
             try:
                 text = "" if needs_no_check else decoder.decode(chunk, final=not chunk)
             except UnicodeError as error:
-                raise _wrong_encoding(path, stream, size + getattr(error, "start", 0), encoding) from error
+                line = _line_at(stream, size + getattr(error, "start", 0))
+                problem = tr(
+                    f"{path}, line {line}: not {encoding} text. ",
+                    f"{path} 第 {line} 行：不是 {encoding} 编码的文本。",
+                )
+                raise InputError(problem + _remedy(nameable)) from error
             data = chunk if unchanged else text.encode(errors="replace")
             check_size(path, size + len(chunk), MAX_FILE_BYTES)
             yield data if size else data.removeprefix(codecs.BOM_UTF8)
             size += len(chunk)
 
 
-def _wrong_encoding(path: Path, stream: io.BufferedIOBase, offset: int, encoding: str) -> InputError:
+def _line_at(stream: io.BufferedIOBase, offset: int) -> int:
     stream.seek(0)
     before = (stream.read(min(BLOCK_BYTES, offset - start)) for start in range(0, offset, BLOCK_BYTES))
-    line = 1 + sum(chunk.count(b"\n") for chunk in before)
-    return InputError(
-        tr(
-            f"{path}, line {line}: not {encoding} text. Name the encoding with --encoding.",
-            f"{path} 第 {line} 行：不是 {encoding} 编码的文本。请用 --encoding 指定编码。",
-        )
-    )
+    return 1 + sum(chunk.count(b"\n") for chunk in before)
+
+
+def _remedy(nameable: bool) -> str:
+    if nameable:
+        return tr("Name its encoding with --encoding.", "请用 --encoding 指定编码。")
+    return tr("Save it as UTF-8.", "请将其另存为 UTF-8 编码。")
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
@@ -109,7 +120,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         ) from None
 
 
-def detect_encoding(head: bytes, name: str) -> str:
+def detect_encoding(head: bytes, name: str, *, nameable: bool = False) -> str:
     """The encoding of the file `name`, from its first block."""
     wide = b"\0" in head
     if len(head) == BLOCK_BYTES:  # a sample that ends in mid-character fits no encoding
@@ -120,7 +131,8 @@ def detect_encoding(head: bytes, name: str) -> str:
             return "utf-8"
     from charset_normalizer import from_bytes  # not before, since every command reads the settings
 
-    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    candidates = _ENCODINGS + _UNMARKED_UTF16 if wide else _ENCODINGS
+    matches = from_bytes(head, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
     # The library ranks by how natural the text looks, and so misjudges half of the GBK files that are
     # mostly English. Bytes hardly ever fit the strict encodings by chance.
     possible = {each for match in matches for each in match.could_be_from_charset}
@@ -129,19 +141,18 @@ def detect_encoding(head: bytes, name: str) -> str:
     chinese = "gb2312" in possible or ("gb18030" in possible and "–".encode("gbk") in head)
     encoding = "gb18030" if chinese and not wide else best.encoding
     if {"gb18030", "cp1252"} <= possible and not wide and (not chinese or best.multi_byte_usage < _FEW_WIDE):
-        _warn_of_guess(name, encoding)
+        _warn_of_guess(name, encoding, nameable)
     return encoding
 
 
-@cache
-def _warn_of_guess(name: str, encoding: str) -> None:
+def _warn_of_guess(name: str, encoding: str, nameable: bool) -> None:
     """Once, however often the file is read."""
-    logging.getLogger(__name__).warning(
-        tr(
-            f"{name!r} is read as {encoding}, by a guess. To be sure, name its encoding with --encoding.",
-            f"{name!r} 已按 {encoding} 读取，但这只是推测。为保险起见，请用 --encoding 指定编码。",
+    if (name, encoding) not in _guessed:
+        _guessed.add((name, encoding))
+        guess = tr(
+            f"{name!r} is read as {encoding}, by a guess. ", f"{name!r} 已按 {encoding} 读取，但这只是推测。"
         )
-    )
+        logging.getLogger(__name__).warning(guess + _remedy(nameable))
 
 
 def line_blocks(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:

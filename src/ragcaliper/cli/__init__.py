@@ -5,10 +5,12 @@ import io
 import os
 import sys
 import threading
+from functools import partial
 from typing import Annotated, NoReturn
 
 from cyclopts import App, Group, Parameter
 
+from ragcaliper.advice import offering
 from ragcaliper.cli.commands import command_groups
 from ragcaliper.cli.help import Help, usage_error
 from ragcaliper.errors import RagcaliperError
@@ -51,7 +53,9 @@ def _launch(
 ) -> int:
     with speaking(lang):
         try:
-            return int(_app()(tokens) or 0)
+            app = _app()
+            with offering(partial(_has_option, app, tokens)):
+                return int(app(tokens) or 0)
         except BrokenPipeError:  # the reader, such as `head`, has seen enough
             return 0
         except (RagcaliperError, OSError) as error:  # such as a full disk under standard output
@@ -59,6 +63,11 @@ def _launch(
 
             note(tr("Error: ", "错误：") + str(error), "red")
             return getattr(error, "exit_code", RagcaliperError.exit_code)
+
+
+def _has_option(app: App, tokens: tuple[str, ...], option: str) -> bool:
+    _, (*_, command), _ = app.parse_commands(tokens)
+    return any(option in each.names for each in command.assemble_argument_collection())
 
 
 def _app() -> App:

@@ -5,6 +5,7 @@ from pathlib import Path
 from cyclopts.types import PositiveInt
 
 from ragcaliper.cli.options import Judging, Output, pairs
+from ragcaliper.files import AUTO
 from ragcaliper.report.terminal import reserve_stdout
 from ragcaliper.settings import JudgeName
 
@@ -24,7 +25,7 @@ def conversations(
     name: str | None = None,
     resume: str | None = None,
     label: tuple[str, ...] = (),
-    encoding: str | None = None,
+    encoding: str = AUTO,
     judging: Judging = Judging(),
     output: Output = Output(),
 ) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 from ragcaliper.blocking import wait_for
 from ragcaliper.cli.llm_options import Batching, check_llm_options
 from ragcaliper.cli.options import Judging, Output, pairs
+from ragcaliper.files import AUTO
 from ragcaliper.report.progress import TerminalProgress
 from ragcaliper.report.terminal import reserve_stdout
 from ragcaliper.runs import evaluate as runs
@@ -25,7 +26,7 @@ def evaluate(
     repeat: int = 1,
     label: tuple[str, ...] = (),
     column: tuple[str, ...] = (),
-    encoding: str | None = None,
+    encoding: str = AUTO,
     judging: Judging = Judging(),
     batching: Batching = Batching(),
     output: Output = Output(),

@@ -11,6 +11,7 @@ import ragcaliper
 from ragcaliper.cli.options import FAILED_CHECK, Json, pairs
 from ragcaliper.errors import InputError
 from ragcaliper.experiments.events import Unit
+from ragcaliper.files import AUTO
 from ragcaliper.language import tr
 from ragcaliper.report.terminal import grid, note, print_blocks, print_json
 from ragcaliper.samples.cells import number
@@ -26,7 +27,7 @@ At = Annotated[datetime | None, Parameter(help="Act as if it were this time, in 
 class File:
     column: tuple[str, ...] = ()
     "FIELD=NAME for user, conversation, team, variant, time, release, corpus or judge. FIELD= skips it."
-    encoding: str | None = None
+    encoding: str = AUTO
     "The file's encoding, where it is not detected."
 
     @property

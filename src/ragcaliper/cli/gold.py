@@ -8,6 +8,7 @@ from cyclopts import App, Parameter, validators
 
 from ragcaliper.cli.options import FAILED_CHECK, MISSING_SCORES, Json, Judging, announce, pairs, protect
 from ragcaliper.errors import InputError
+from ragcaliper.files import AUTO
 from ragcaliper.gold import screen, tiers
 from ragcaliper.gold.check import check_gold
 from ragcaliper.gold.collect import Added, import_gold, sample_gold
@@ -27,7 +28,7 @@ Count = Annotated[int, Parameter(alias="-n", validator=validators.Number(gt=0, l
 class Reading:
     column: tuple[str, ...] = ()
     "FIELD=COLUMN: read a field from a column with an unusual name. May be repeated."
-    encoding: str | None = None
+    encoding: str = AUTO
     "The file's encoding, if it is not detected rightly."
 
     def settings(self) -> dict[str, Any]:

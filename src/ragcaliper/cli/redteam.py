@@ -7,6 +7,7 @@ from cyclopts import App
 
 from ragcaliper.cli.options import MISSING_SCORES, Judging, Output, announce, pairs
 from ragcaliper.errors import InputError
+from ragcaliper.files import AUTO
 from ragcaliper.language import tr
 from ragcaliper.report.terminal import console, note, plain, reserve_stdout
 from ragcaliper.report.wording import command_line
@@ -27,7 +28,7 @@ def run(
     criteria: str | None = None,
     label: tuple[str, ...] = (),
     column: tuple[str, ...] = (),
-    encoding: str | None = None,
+    encoding: str = AUTO,
     judging: Judging = Judging(),
     output: Output = Output(),
 ) -> int:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ragcaliper.cli.options import Json, Output, announce, pairs, protect
+from ragcaliper.files import AUTO
 from ragcaliper.report.terminal import note, print_json
 from ragcaliper.results.files import check_table_path, write_table
 from ragcaliper.settings import load_settings
@@ -20,7 +21,7 @@ def retrieval(
     queries: Path | None = None,
     name: str | None = None,
     label: tuple[str, ...] = (),
-    encoding: str | None = None,
+    encoding: str = AUTO,
     output: Output = Output(),
 ) -> int:
     """Score a retriever's results against relevance judgments, and store the run.
@@ -60,7 +61,7 @@ def chunks(
     /,
     *others: Path,
     column: tuple[str, ...] = (),
-    encoding: str | None = None,
+    encoding: str = AUTO,
     out: Path | None = None,
     json: Json = False,
 ) -> None:

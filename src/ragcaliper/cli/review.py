@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 
 import ragcaliper
 from ragcaliper.cli.options import Json, announce, pairs
+from ragcaliper.files import AUTO
 from ragcaliper.language import tr
 from ragcaliper.report.terminal import note, print_json
 from ragcaliper.review import screen
@@ -22,7 +23,7 @@ app = App(name="review")
 
 
 Name = Annotated[str, Parameter(help="A queue's name.")]
-Encoding = Annotated[str | None, Parameter(help="The file's encoding, if it is not detected rightly.")]
+Encoding = Annotated[str, Parameter(help="The file's encoding, if it is not detected rightly.")]
 
 
 @app.default
@@ -116,7 +117,7 @@ def show(queue: Name, /, *, out: Path | None = None, json: Json = False) -> None
 
 
 @app.command
-def agreement(labels: Path, /, *, order: str = "", encoding: Encoding = None, json: Json = False) -> None:
+def agreement(labels: Path, /, *, order: str = "", encoding: Encoding = AUTO, json: Json = False) -> None:
     """Measure how far raters agree, beyond chance.
 
     Args:
@@ -150,7 +151,7 @@ def import_(
     *,
     rater: str | None = None,
     user: tuple[str, ...] = (),
-    encoding: Encoding = None,
+    encoding: Encoding = AUTO,
 ) -> None:
     """Read labels back from a sheet, or from Label Studio's or Argilla's export.
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ragcaliper.advice import advice
 from ragcaliper.experiments.events import DAY
 from ragcaliper.language import tr
 from ragcaliper.review.columns import rating
@@ -90,9 +91,12 @@ def _dates(table: Table, name: str) -> pl.Series:
         if (form := _form(text.slice(at, 1), text.filter(left))) is None:
             problem = tr(
                 f"{text[at][:40]!r} is not a time, or its day and month could be swapped. "
-                "Write it as 2026-03-01 14:30, or leave times unread with --column time=",
-                f"{text[at][:40]!r} 不是时间，或分不清日和月。"
-                "请写成 2026-03-01 14:30，或用 --column time= 忽略时间列。",
+                "Write it as 2026-03-01 14:30.",
+                f"{text[at][:40]!r} 不是时间，或分不清日和月。请写成 2026-03-01 14:30。",
+            ) + advice(
+                "--column",
+                "Or leave times unread with --column time=",
+                "也可以用 --column time= 忽略时间列。",
             )
             raise table.error(at, name, problem)
         times = times.fill_null(_parsed(text.zip_with(left, text.clear(len(text))), form))

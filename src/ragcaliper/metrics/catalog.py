@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence, Set
 
 import polars as pl
 
+from ragcaliper.advice import advice
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.metrics import (
@@ -89,10 +90,18 @@ def choose(
     missing = ", ".join(map(in_words, nearest.lacks(fields)))
     raise InputError(
         tr(
-            "No metric can be computed. To get answers from your application, give --target. "
-            f"{nearest.name} needs the column {missing}; if it has another name, give --column FIELD=NAME.",
-            "没有可计算的指标。如需调用应用获取回答，请用 --target。"
-            f"{nearest.name} 需要 {missing} 列；如果该列用了别的名字，请用 --column 字段=列名 指定。",
+            f"No metric can be computed. {nearest.name} needs the column {missing}.",
+            f"没有可计算的指标。{nearest.name} 需要 {missing} 列。",
+        )
+        + advice(
+            "--column",
+            "If it has another name, give --column FIELD=NAME.",
+            "如果该列用了别的名字，请用 --column 字段=列名 指定。",
+        )
+        + advice(
+            "--target",
+            "To get answers from your application, give --target.",
+            "如需调用应用获取回答，请用 --target。",
         )
     )
 

@@ -100,8 +100,8 @@ def _chosen(field: str, name: str, columns: Sequence[str], source: str) -> list[
         known = ", ".join(FIELDS)
         raise InputError(
             tr(
-                f"--column takes FIELD=NAME, and there is no field {field!r}. The fields are {known}.",
-                f"--column 的写法是 字段=列名，但没有 {field!r} 这个字段。可用的字段有 {known}。",
+                f"There is no field {field!r} to read the column {name!r} as. The fields are {known}.",
+                f"无法把 {name!r} 列读作 {field!r}：没有这个字段。可用的字段有 {known}。",
             )
         )
     found = [name] if name in columns else [c for c in columns if name and name_key(c) == name_key(name)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from ragcaliper.advice import advice
 from ragcaliper.language import tr
 from ragcaliper.samples.aliases import Plan
 from ragcaliper.samples.sample import FIELDS, OUTPUT_FIELDS
@@ -81,9 +82,12 @@ def replaced_outputs(table: Table, plan: Plan, mapping: Mapping[str, str]) -> li
     """What a target makes of the columns that would be outputs without one."""
     notes = [
         tr(
-            f"{table.source}: with a target, {name!r} is read as the {field}. "
+            f"{table.source}: with a target, {name!r} is read as the {field}.",
+            f"{table.source}：有被测应用时，{name!r} 列被当作 {field}。",
+        )
+        + advice(
+            "--column",
             f"If it holds old outputs, pass --column {field}= to leave it out.",
-            f"{table.source}：有被测应用时，{name!r} 列被当作 {field}。"
             f"如果它是旧的输出，请加上 --column {field}= 将其排除。",
         )
         for field, name in mapping.items()

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from ragcaliper.advice import advice
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples.cells import ID_LISTS, read_cell
@@ -108,8 +109,13 @@ def _read_cells(table: Table, column: pl.Series, field: str, start: int) -> pl.D
             rows.append(read_cell(field, value))
         except ValueError as error:
             hint = tr(
-                f" If the column is not meant as {field}, pass --column {field}= to keep it as a tag.",
-                f"如果这一列并不是 {field}，请加上 --column {field}= 把它留作标签。",
+                f" If the column is not meant as {field}, rename it.",
+                f"如果这一列并不是 {field}，请给它改名。",
+            )
+            hint += advice(
+                "--column",
+                f"Or pass --column {field}= to keep it as a tag.",
+                f"也可以加上 --column {field}= 把它留作标签。",
             )
             raise table.error(index, column.name, f"{error}{hint}") from error
     names = {field}.union(*rows)
@@ -135,8 +141,13 @@ def reconcile(field: str, names: Sequence[str], first: Any, second: Any) -> Any:
     both = tr(" and ", " 和 ").join(map(repr, names))
     raise InputError(
         tr(
-            f"{both} both mean {field}, and they differ. Choose one with --column {field}=NAME.",
-            f"{both} 两列都表示 {field}，但内容不同。请用 --column {field}=列名 选定一列。",
+            f"{both} both mean {field}, and they differ. Rename one.",
+            f"{both} 两列都表示 {field}，但内容不同。请给其中一列改名。",
+        )
+        + advice(
+            "--column",
+            f"Or choose one with --column {field}=NAME.",
+            f"也可以用 --column {field}=列名 选定一列。",
         )
     )
 

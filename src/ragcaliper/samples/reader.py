@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from ragcaliper.advice import advice
 from ragcaliper.errors import InputError
 from ragcaliper.language import tr
 from ragcaliper.samples import doubts
@@ -134,9 +135,10 @@ def _check_alike(piece: _Piece, earlier: Mapping[str, str | None]) -> None:
     for name, use in earlier.items():
         if piece.uses.get(name, use) != use:
             problem = tr(
-                "a new column further on changes what this one means. Split the file, or give --column.",
-                "后面出现的新列改变了这一列的含义。请拆分文件，或用 --column 指定。",
+                "a new column further on changes what this one means. Split the file.",
+                "后面出现的新列改变了这一列的含义。请拆分文件。",
             )
+            problem += advice("--column", "Or give --column.", "也可以用 --column 指定。")
             raise piece.tags.error(0, name, problem)
 
 
@@ -158,8 +160,9 @@ def _check_usable(table: Table, fields: pl.DataFrame, plan: Plan, with_target: b
         problem = tr(f"{table.source}: the column {name!r} is blank.", f"{table.source}：{name!r} 列是空的。")
     else:
         problem = missing_column(table.source, "question", table.frame.columns)
-    fix = tr(
-        " Name the column of questions with --column question=NAME (in Python, columns={'question': NAME}).",
+    fix = advice(
+        "--column",
+        "Name the column of questions with --column question=NAME (in Python, columns={'question': NAME}).",
         "请用 --column question=列名 指定问题所在的列（Python 中为 columns={'question': 列名}）。",
     )
     raise InputError(problem + fix)
@@ -169,9 +172,13 @@ def _check_ids(table: Table, ids: pl.Series, column: str | None) -> None:
     for index in (~ids.is_first_distinct()).arg_true().head(1):
         first = table.numbers[(ids == ids[index]).arg_true()[0]]
         problem = tr(
-            f"the id {ids[index]!r} is also that of {table.unit} {first}. "
-            "Make the ids unique, or pass --column id= to have them made from the questions.",
-            f"ID {ids[index]!r} 与第 {first} 行重复。请保证 ID 唯一，或加上 --column id= 改为根据问题生成。",
+            f"the id {ids[index]!r} is also that of {table.unit} {first}. Make the ids unique.",
+            f"ID {ids[index]!r} 与第 {first} 行重复。请保证 ID 唯一。",
+        )
+        problem += advice(
+            "--column",
+            "Or pass --column id= to have them made from the questions.",
+            "也可以加上 --column id= 改为根据问题生成。",
         )
         raise table.error(index, column, problem)
 
