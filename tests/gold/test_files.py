@@ -5,7 +5,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from ragcaliper import InputError
+from ragcaliper import InputError, import_gold
 from ragcaliper.gold.files import add_cases, read_gold, update_cases
 
 CASE = {
@@ -105,3 +105,15 @@ def test_writers_at_once_lose_nothing():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: add_cases(Path("gold.jsonl"), [{"question": f"Q{n}?"}]), range(12)))
     assert read_gold("gold.jsonl").samples.height == 12
+
+
+def test_a_mistyped_path_leaves_no_folder_behind():
+    with pytest.raises(InputError, match="typo"):
+        update_cases(Path("typo/gold.jsonl"), {"n": {"tier": "core"}})
+    assert not Path("typo").exists()
+
+
+def test_a_case_for_any_user_is_not_imported_again_for_one(jsonl):
+    add_cases(Path("gold.jsonl"), [CASE])
+    added = import_gold(jsonl([CASE | {"user": "ann"}]), "gold.jsonl", progress=False)
+    assert (added.ids, added.left_out["known"]) == ([], 1)

@@ -182,3 +182,13 @@ def test_a_tools_arguments_are_redacted_whatever_their_keys(bench):
     tool["attributes"].append({"key": "input.value", "value": {"kvlistValue": {"values": person}}})
     found = bench(redact="ragcaliper.monitor.privacy:mask_contacts").sample_of(*rag_spans(), tool)
     assert json.loads(found.tool_calls[0]["arguments"]) == {"id": "[id]"}
+
+
+def test_escapes_in_json_hide_nothing_from_the_redaction(bench):
+    arguments = json.dumps({"body": "请回电\n13812345678\nbob@example.com", "note": "a\\b"})
+    tool = step("TOOL", 3, {"tool.name": "send", "input.value": arguments.replace("@", "\\u0040")})
+    found = bench(redact="ragcaliper.monitor.privacy:mask_contacts").sample_of(*rag_spans(), tool)
+    assert json.loads(found.tool_calls[0]["arguments"]) == {
+        "body": "请回电\n[phone]\n[email]",
+        "note": "a\\b",
+    }

@@ -183,3 +183,12 @@ def test_stored_runs_are_compared_and_gated_without_loading_their_texts(request)
     assert checks["nothing missing"] == 2 / COUNT
     assert ragcaliper.gate(stored[0], stored[0])
     assert not any({"samples", "scores", "findings"} & vars(run).keys() for run in stored)
+
+
+def test_a_piece_without_any_text_keeps_its_rows(monkeypatch):
+    monkeypatch.setattr("ragcaliper.runs.gathering.PIECE_BYTES", 1)
+    monkeypatch.setattr("ragcaliper.runs.asking._AT_ONCE", 1)
+    cases = [{"id": str(n), "question": "Where?" if n != 1 else None, "tier": "core"} for n in range(3)]
+    cases = [case | ({"relevant_ids": ["a"]} if case["question"] else {}) for case in cases]
+    found = ragcaliper.evaluate(cases, "mrr", target=lambda _: {"retrieved_ids": ["a"]}, progress=False)
+    assert found["mrr"] == [1, None, 1]

@@ -166,11 +166,12 @@ def sample_gold(
 def _new_pairs(cases: Sequence[Sample], gold: pl.DataFrame, added: Added) -> list[Sample]:
     """Those that the file lacks. One whose id is taken by another question gets a new id."""
     known, taken = {_asked(case) for case in iter_samples(gold)}, set(gold["id"])
+    for_anyone = {asked[:2] for asked in known if asked[2] is None}
     new = []
     for case in cases:
         if not (case.question or "").strip():
             added.left_out["blank"] += 1
-        elif _asked(case) in known:
+        elif _asked(case) in known or _asked(case)[:2] in for_anyone:
             added.left_out["known"] += 1
         else:
             known.add(_asked(case))

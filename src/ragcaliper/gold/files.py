@@ -59,7 +59,9 @@ def add_cases(path: Path, cases: Sequence[Row], columns: Columns = None) -> list
 
 def update_cases(path: Path, changes: Mapping[str, Row], columns: Columns = None) -> None:
     """Set fields and tags of the cases with these ids. None removes a value."""
-    with _lock(path := path.expanduser()):
+    if not (path := path.expanduser()).exists():
+        read_gold(path, columns)  # says so, before the lock makes its folder
+    with _lock(path):
         gold = read_gold(path, columns)
         assert gold.numbers is not None
         numbers = dict(zip(gold.samples["id"], gold.numbers, strict=True))

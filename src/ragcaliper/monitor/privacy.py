@@ -1,9 +1,11 @@
 """Before a trace is stored, its user is hashed and its text goes through the redaction hook."""
 
 import hmac
+import json
 import re
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ragcaliper.errors import InputError
@@ -25,6 +27,7 @@ _NAMES = {
 _NOT_TEXT = frozenset(
     ("kind", "parent", "id", "role", "context_ids", "retrieved_ids", "reranked_ids", "citations", "thumbs")
 )
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _CONTACTS = re.compile(
     r"(?P<email>(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})"
     r"|(?<!\d)(?:(?P<id>\d{17}[\dXx]|\d{3}-\d\d-\d{4})"
@@ -78,8 +81,20 @@ class Privacy:
             return [self._redacted(each, is_text) for each in value]
         if not isinstance(value, str):
             return value
+        if is_text and "\\" in value and value.lstrip().startswith(("{", "[")):
+            value = _JSON_STRING.sub(self._redacted_literal, value)
+        return self._hooked(value) if is_text else storable(value)
+
+    def _redacted_literal(self, literal: re.Match[str]) -> str:
+        """Inside JSON, an escape such as `\\n` or `\\u5f20` would hide its neighbours from the hook."""
+        with suppress(json.JSONDecodeError):
+            if (text := self._hooked(plain := json.loads(literal[0]))) != storable(plain):
+                return json.dumps(text, ensure_ascii=False)
+        return literal[0]
+
+    def _hooked(self, value: str) -> str:
         try:
-            text = self._hook(value) if is_text else value
+            text = self._hook(value)
         except Exception as error:  # its message may quote the text
             text = error
         if not isinstance(text, str):

@@ -36,9 +36,8 @@ class Gathering:
     def _spill(self) -> None:
         piece, self._held = pl.concat(self._held, how="diagonal"), []
         self._spool = self._spool or Spool()
-        self._spool.add(
-            piece.select(each.name for each in piece if each.name in BULKY_FIELDS and each.count())
-        )
+        bulky = [each.name for each in piece if each.name in BULKY_FIELDS and each.count()]
+        self._spool.add(piece.select(bulky), piece.height)
         self._outlines.append(piece.drop(BULKY_FIELDS, strict=False))
 
 

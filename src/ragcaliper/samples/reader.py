@@ -122,7 +122,7 @@ def _spooled(pieces: Iterable[_Piece], spool: Spool) -> tuple[_Piece, pl.Series]
     outlines, digests, tags, mapping, uses = [], [], [], dict[str, str](), dict[str, str | None]()
     for piece in pieces:
         _check_alike(piece, uses)
-        spool.add(piece.fields.drop(set(piece.fields.columns) - BULKY_FIELDS))
+        spool.add(piece.fields.drop(set(piece.fields.columns) - BULKY_FIELDS), piece.fields.height)
         outlines.append(piece.fields.drop(BULKY_FIELDS, strict=False))
         digests.append(digests_of(piece.fields))
         tags.append(piece.tags)

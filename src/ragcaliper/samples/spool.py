@@ -21,11 +21,12 @@ class Spool:
         self._places: list[tuple[int, int, int]] = []
         self.names: set[str] = set()
 
-    def add(self, batch: pl.DataFrame) -> None:
+    def add(self, batch: pl.DataFrame, height: int) -> None:
+        """A batch without columns cannot tell its own `height`."""
         batch.write_ipc(packed := io.BytesIO(), compression="lz4")
         try:
             start = self._file.seek(0, io.SEEK_END)
-            self._places.append((start, self._file.write(packed.getbuffer()), batch.height))
+            self._places.append((start, self._file.write(packed.getbuffer()), height))
             self._file.flush()
         except OSError as error:
             raise InputError(
@@ -39,8 +40,8 @@ class Spool:
     def filter(self, keep: pl.Series) -> "Spool":
         kept = Spool()
         for batch in self.beside(keep.to_frame("keep")):
-            if (rows := batch.filter("keep").drop("keep")).height:
-                kept.add(rows)
+            if (rows := batch.filter("keep")).height:
+                kept.add(rows.drop("keep"), rows.height)
         return kept
 
     def beside(self, outline: pl.DataFrame) -> Iterator[pl.DataFrame]:
