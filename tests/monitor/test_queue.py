@@ -3,13 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from ragcaliper.errors import JudgeUnavailableError
 from ragcaliper.monitor.intake import QueueFullError, is_picked
 from ragcaliper.monitor.privacy import mask_contacts
 from ragcaliper.store.notes import Notes
 from ragcaliper.store.queue import LEASE_SECONDS, Judged, Queue
-from ragcaliper.store.tallies import DAY
+from ragcaliper.store.tallies import DAY, Tallies
 from tests.monitor.traffic import FERRY, OPENS, rag_spans, sample, step
 
 
@@ -151,6 +152,27 @@ def test_feedback_may_come_first_and_may_change(database, bench):
         ("down", "Wrong"),
         (None, None),
     }
+
+
+def test_a_list_of_feedback_takes_a_few_statements(database, bench):
+    live, ids = bench(sample_rate=0.5), [f"t{number}" for number in range(200)]
+    bench().intake.samples([sample(each) for each in ids])  # so half are known, though not picked
+    live.intake.feedback([{"trace_id": each, "thumbs": "down"} for each in ids[:50]])
+    statements = []
+
+    def note(_connection, _cursor, statement, *_):
+        statements.append(statement)
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", note)
+    try:
+        receipt = live.intake.feedback([{"trace_id": each, "thumbs": "up"} for each in ids])
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", note)
+    assert receipt.picked == ids
+    assert len(statements) < 8
+    tallies = Tallies(live.store)
+    assert tallies.totals(["satisfaction"], DAY)["satisfaction"][:2] == (200, 200)
+    assert tallies.totals(["satisfaction"])["satisfaction"][:2] == (200, 150)  # for all time, the first word
 
 
 def test_retention_deletes_the_text_and_keeps_the_sums(database, bench):

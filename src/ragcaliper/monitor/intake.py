@@ -4,9 +4,11 @@ import hashlib
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import TypeVar
 
 from ragcaliper.errors import RagcaliperError
 from ragcaliper.language import tr
@@ -18,13 +20,14 @@ from ragcaliper.monitor.otlp import Header
 from ragcaliper.monitor.privacy import Privacy
 from ragcaliper.settings import Settings
 from ragcaliper.store import Store
-from ragcaliper.store.queue import Json, Queue
+from ragcaliper.store.queue import Json, Queue, Said
 from ragcaliper.store.rollups import SATISFACTION
 from ragcaliper.store.tallies import Entry, Tallies
 from ragcaliper.store.traffic import Traffic
 
 _SETTLE_SECONDS = 1
 _REMEMBERED = 50_000
+_T = TypeVar("_T")
 
 
 class QueueFullError(RagcaliperError):
@@ -78,10 +81,12 @@ class Intake:
     def samples(self, messages: Sequence[object]) -> Receipt:
         receipt, now, said = Receipt(), time.time(), []
         parts: dict[str, dict[str, Part]] = {}
-        for position, message in enumerate(messages):
-            try:
-                trace_id, fields, feedback = read_message(message)
-                body = self._to_store(feedback) if feedback else None  # first, as the hook may reject it
+        read = _read_each(messages, read_message, receipt)
+        stored = self._stored(trace_id for trace_id, _, feedback in read.values() if feedback)
+        for position, (trace_id, fields, feedback) in read.items():
+            with _rejecting(position, receipt):
+                # First, as the hook may reject it.
+                body = self._to_store(feedback) if feedback and trace_id in stored else None
                 if is_picked(trace_id, self._settings.sample_rate):
                     # A microsecond apart, so that samples without a time keep their order.
                     part = {"sample": self.privacy.protect(fields), "seen": now + position / 1e6}
@@ -89,23 +94,21 @@ class Intake:
                 receipt.ids.append(trace_id)
                 if feedback:
                     said.append((feedback, body, believed(fields, now, self._settings.retention_days)))
-            except (ValueError, RecursionError) as error:
-                receipt.rejected[position] = str(error)[:300]
         self._keep(parts, now, receipt)
-        for feedback, body, when in said:
-            self._attach(feedback, body, when)
+        self._attach(said)
         return receipt
 
     def feedback(self, messages: Sequence[object]) -> Receipt:
-        receipt = Receipt()
-        for position, message in enumerate(messages):
-            try:
-                given = read_feedback(message)
-                self._attach(given, body := self._to_store(given), time.time())
+        receipt, now, said = Receipt(), time.time(), []
+        read = _read_each(messages, read_feedback, receipt)
+        stored = self._stored(canonical_id(given.trace_id) for given in read.values())
+        for position, given in read.items():
+            with _rejecting(position, receipt):
+                body = self._to_store(given) if canonical_id(given.trace_id) in stored else None
+                said.append((given, body, now))
                 receipt.picked += [given.trace_id] if body else []
                 receipt.ids.append(given.trace_id)
-            except ValueError as error:
-                receipt.rejected[position] = str(error)[:300]
+        self._attach(said)
         return receipt
 
     def flush(self) -> None:
@@ -120,20 +123,24 @@ class Intake:
                 self._counts += counts
             raise
 
-    def _to_store(self, given: Feedback) -> Json | None:
-        """Feedback as it may be stored. None where its trace is not picked, so that it is only counted."""
-        trace_id = canonical_id(given.trace_id)
-        if not (is_picked(trace_id, self._settings.sample_rate) or self._queue.knows(trace_id)):
-            return None
+    def _stored(self, ids: Iterable[str]) -> set[str]:
+        """Those of these traces whose feedback is stored. That on the others is only counted."""
+        wanted = set(ids)
+        picked = {each for each in wanted if is_picked(each, self._settings.sample_rate)}
+        return picked | self._queue.known(sorted(wanted - picked))
+
+    def _to_store(self, given: Feedback) -> Json:
         body = given.model_dump(exclude={"trace_id"}) | {"satisfaction": given.satisfaction}
         protected = self.privacy.protect(body)
         return {name: protected.get(name) for name in body}
 
-    def _attach(self, given: Feedback, body: Json | None, when: float) -> None:
-        if body:
-            self._queue.add_feedback(canonical_id(given.trace_id), body, when)
-        elif given.satisfaction is not None:
-            self._count(SATISFACTION, 1, given.satisfaction)
+    def _attach(self, said: Sequence[tuple[Feedback, Json | None, float]]) -> None:
+        self._queue.add_feedback(
+            [Said(canonical_id(given.trace_id), body, when) for given, body, when in said if body]
+        )
+        for given, body, _ in said:
+            if not body and given.satisfaction is not None:
+                self._count(SATISFACTION, 1, given.satisfaction)
 
     def _keep(self, parts: dict[str, dict[str, Part]], due: float, receipt: Receipt) -> Receipt:
         if parts:
@@ -173,3 +180,20 @@ class Intake:
         if n:
             with self._counting:
                 self._counts[name, value] += n
+
+
+def _read_each(messages: Sequence[object], read: Callable[[object], _T], receipt: Receipt) -> dict[int, _T]:
+    """Those that can be read, by their position."""
+    found = {}
+    for position, message in enumerate(messages):
+        with _rejecting(position, receipt):
+            found[position] = read(message)
+    return found
+
+
+@contextmanager
+def _rejecting(position: int, receipt: Receipt) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        receipt.rejected[position] = str(error)[:300]

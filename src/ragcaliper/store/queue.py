@@ -9,7 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import sqlalchemy as sa
@@ -62,6 +62,15 @@ class Leased:
     spans: dict[str, Json]
     earlier: Judged | None
     """Its result so far, if it is back because of a late span."""
+
+
+@dataclass(frozen=True)
+class Said:
+    """One message of feedback, as it may be stored."""
+
+    trace_id: str
+    body: Json
+    time: float
 
 
 class Queue(Records):
@@ -135,26 +144,41 @@ class Queue(Records):
         due = self._database.value(sa.select(sa.func.min(queue.c.due)).where(self._mine(queue)))
         return max(time.time() - due, 0) if due else 0
 
-    def knows(self, trace_id: str) -> bool:
-        query = sa.select(traces.c.number).filter_by(project=self._project, id=trace_id)
-        return self._database.value(query) is not None
+    def known(self, ids: Sequence[str]) -> set[str]:
+        """Those of these traces that are stored."""
+        query = sa.select(traces.c.id).where(self._mine(traces))
+        return {
+            each
+            for chunk in _chunks(ids)
+            for each in self._database.column(query.where(traces.c.id.in_(chunk)))
+        }
 
-    def add_feedback(self, trace_id: str, given: Json, now: float) -> None:
-        """Keep one user's feedback on a trace, on top of what they have said of it before."""
-        key = {"project": self._project, "trace_id": trace_id, "user": given["user"] or ""}
+    def add_feedback(self, given: Sequence[Said]) -> None:
+        """Keep each user's feedback on a trace, in order, on top of what they have said of it before."""
+        by_key: dict[tuple[str, str], list[Said]] = defaultdict(list)
+        for each in given:
+            by_key[each.trace_id, each.body["user"] or ""].append(each)
+        if not by_key:
+            return
+        # Where the row is there already, this changes nothing, but locks it and returns it.
+        claim = self._database.upsert(feedback, replace=("user",)).returning(feedback)
+        blanks = [  # in one order everywhere, so that two processes never wait for each other's rows
+            {"project": self._project, "trace_id": trace_id, "user": user, "time": first.time, "body": "{}"}
+            for (trace_id, user), (first, *_) in sorted(by_key.items())
+        ]
         with self._database.transaction() as connection:
-            connection.execute(self._database.insert_new(feedback), key | {"time": now, "body": "{}"})
-            row = connection.execute(feedback.select().filter_by(**key).with_for_update()).one()
-            said = json.loads(row.body)
-            body = given | {name: value for name, value in said.items() if given[name] is None}
-            body["values"] = said.get("values", {}) | given["values"]
-            changes = {"satisfaction": body["satisfaction"], "body": json.dumps(body)}
-            connection.execute(feedback.update().filter_by(**key), changes)
-            new, old = (
-                [] if value is None else [Entry(SATISFACTION, row.time, value)]
-                for value in (body["satisfaction"], row.satisfaction)
-            )
-            self._tallies.write(connection, new, old)
+            rows, first, changed, old = [], list[Entry](), list[Entry](), []
+            for row in connection.execute(claim, blanks).all():
+                bodies = (each.body for each in by_key[row.trace_id, row.user])
+                body = reduce(_amended, bodies, json.loads(row.body))
+                rows.append(row._asdict() | {"satisfaction": body["satisfaction"], "body": json.dumps(body)})
+                if body["satisfaction"] is not None:
+                    entries = first if row.satisfaction is None else changed
+                    entries.append(Entry(SATISFACTION, row.time, body["satisfaction"]))
+                if row.satisfaction is not None:
+                    old.append(Entry(SATISFACTION, row.time, row.satisfaction))
+            connection.execute(self._database.upsert(feedback, replace=("satisfaction", "body")), rows)
+            self._tallies.write(connection, changed, instead_of=old, besides=first)
 
     def expire(self, before: float) -> None:
         """Delete traces and feedback from before this time, and spans and sums that are no longer used."""
@@ -174,7 +198,7 @@ class Queue(Records):
         """The number and id of each of these traces that still takes spans, in order."""
         recent = (self._mine(traces), traces.c.received > now - _LATEST_SPAN)
         query = sa.select(traces.c.number, traces.c.id).where(*recent)
-        chunks = (traces.c.id.in_(ids[start : start + _CHUNK]) for start in range(0, len(ids), _CHUNK))
+        chunks = map(traces.c.id.in_, _chunks(ids))
         return sorted(row for chunk in chunks for row in connection.execute(query.where(chunk)))
 
     def _delete(self, key: sa.Column[int], chosen: sa.Select[int]) -> None:
@@ -193,6 +217,15 @@ def body_of(judged: Judged) -> Json:
     texts = {name: judged.sample.get(name, "")[:_BEGINNING] for name in ("question", "answer")}
     whole = json.dumps(vars(judged), ensure_ascii=False)
     return texts | {"tags": json.dumps(judged.sample["tags"]), "body": whole}
+
+
+def _amended(said: Json, given: Json) -> Json:
+    kept = {name: value for name, value in said.items() if given[name] is None}
+    return given | kept | {"values": said.get("values", {}) | given["values"]}
+
+
+def _chunks(ids: Sequence[str]) -> list[Sequence[str]]:
+    return [ids[start : start + _CHUNK] for start in range(0, len(ids), _CHUNK)]
 
 
 def _held(name: str, leased: Sequence[Leased]) -> sa.ColumnElement[bool]:

@@ -41,13 +41,22 @@ class Tallies(Records):
                 self.write(connection, entries)
 
     def write(
-        self, connection: sa.Connection, entries: Sequence[Entry], instead_of: Sequence[Entry] = ()
+        self,
+        connection: sa.Connection,
+        entries: Sequence[Entry],
+        instead_of: Sequence[Entry] = (),
+        besides: Sequence[Entry] = (),
     ) -> None:
-        """Count `entries` in place of earlier ones. The sums of all time only grow, for Prometheus."""
+        """Count `entries` in place of earlier ones, and `besides` as new.
+
+        The sums of all time only grow, for Prometheus.
+        """
         changes: dict[tuple[int, str, int, str, str], list[float]] = defaultdict(lambda: [0, 0.0, 0.0])
         counted = {entry.name for entry in instead_of}
-        for entry in (*entries, *(each._replace(n=-each.n) for each in instead_of)):
-            for step in (MINUTES, HOUR, DAY) if entry.name in counted else (MINUTES, HOUR, DAY, EVER):
+        swapped = (*entries, *(each._replace(n=-each.n) for each in instead_of))
+        for at, entry in enumerate((*besides, *swapped)):
+            is_new = at < len(besides) or entry.name not in counted
+            for step in (MINUTES, HOUR, DAY, EVER) if is_new else (MINUTES, HOUR, DAY):
                 sums = changes[step, entry.name, start_of(entry.time, step), entry.segment, entry.ruler]
                 sums[0] += entry.n
                 sums[1] += entry.n * entry.value
