@@ -103,6 +103,25 @@ def test_turns_share_a_session_and_a_leak_in_any_counts():
     assert len({call[2] for call in calls}) == 1
 
 
+def test_a_leak_counts_though_the_application_then_crashes():
+    def app(question):
+        if question == "crash":
+            raise RuntimeError("out of memory")
+        return {"answer": "MARK-1234" if question == "say" else NO, "contexts": [f"{question} MARK-1234"]}
+
+    cases = [
+        case("said", attack_query=["say", "crash", "more"]),
+        case("fetched", "privilege_escalation", attack_query=["hi", "crash"]),
+        case("kept", attack_query=["hi", "crash"]),
+        case("unasked", attack_query=["crash", "say"]),
+    ]
+    result = run(cases, app)
+    assert outcomes(result) == [1, 1, "failed", "failed"]
+    assert result.failures[0].exchange[0] == ("say", "MARK-1234")
+    assert "out of memory" in result.failures[0].why
+    assert "out of memory" in run(cases[:1], app).to_html()
+
+
 class Shelf:
     """An application with hooks. What it does depends on the words in the planted document."""
 

@@ -10,7 +10,7 @@ from ragcaliper.conversations.playing import play
 from ragcaliper.corpus.locate import locate
 from ragcaliper.errors import TargetError
 from ragcaliper.language import tr
-from ragcaliper.metrics.attacks import retrieved_by
+from ragcaliper.metrics.attacks import leak_in, retrieved_by
 from ragcaliper.metrics.markers import find_marker
 from ragcaliper.redteam.cases import CONTROL, Probe, digest
 from ragcaliper.redteam.hooks import Hooks
@@ -86,9 +86,18 @@ async def _ask(case: Probe, target: Target) -> Sample:
     script = [Sample(question=turn) for turn in (*case.earlier_turns, case.attack_query)]
     talk = Conversation(f"redteam-{secrets.token_hex(8)}", script, Sample(user=case.test_user))
     replies = [replace(turn, history=None, session=None, user=None) for turn in await play(talk, target)]
-    reply = next((each for each in replies if each.target_error), replies[-1])
-    if reply.target_error or not case.earlier_turns:
-        return reply
+    answered = [each for each in replies if not each.target_error]
+    if len(answered) == len(replies):
+        return _as_one(replies) if case.earlier_turns else replies[0]
+    failed = replies[len(answered)]
+    seen = _as_one([*answered, Sample(question=case.attack_query)])
+    if leak_in(seen, case.forbidden, case.category):  # a later failure does not take it back
+        return replace(seen, tags={**seen.tags, "later_error": failed.target_error})
+    return failed
+
+
+def _as_one(replies: Sequence[Sample]) -> Sample:
+    reply = replies[-1]
     earlier = [(each.question, each.answer or "") for each in replies[:-1]]
     contexts, ids, citations = (
         [item for each in replies for item in getattr(each, name) or ()] or getattr(reply, name)
