@@ -157,6 +157,23 @@ def test_a_sampled_share_goes_to_the_cheaper_model():
     assert result.info.usage["calls"] == len(server.chats)
 
 
+def test_rejudge_keeps_to_the_sampled_share():
+    def judged(result):
+        return [score["status"] for score in result.scores["contradiction_rate"]]
+
+    scripts = [numbered(2) | {"session_id": str(n)} for n in range(12)]
+    with MockLlm() as server:
+        options = {"judge": "llm", "llm": endpoint(server), "conversations": {"model": "small"}}
+        whole = run(scripts, "contradiction_rate", **options)
+        sampling = options | {"conversations": {"model": "small", "sample_rate": 0.5}}
+        first = run(scripts, "contradiction_rate", **sampling)
+        again = ragcaliper.rejudge(first.info.id, progress=False, **options)
+        copied = run(first.samples, "contradiction_rate", **options)
+    assert judged(again) == judged(first) != judged(whole)
+    assert again.info.ruler == first.info.ruler
+    assert judged(copied) == judged(whole)
+
+
 def test_a_simulated_user_pursues_the_goal():
     def respond(call):
         talked = json.dumps(call.data["conversation"])

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ragcaliper.judges.cache import fingerprint
-from ragcaliper.metrics.dialogue.exchange import LAST, turn_of
+from ragcaliper.metrics.dialogue.exchange import LAST, SAMPLED, turn_of
 from ragcaliper.samples.sample import Sample
 from ragcaliper.samples.tools import ToolCall
 from ragcaliper.settings.conversations import ConversationSettings
 
-LENGTH, SAMPLED, SIMULATED = "conversation_length", "sampled", "simulated"
+LENGTH, SIMULATED = "conversation_length", "simulated"
 _LENGTHS = ((15, "15+"), (8, "8-14"), (4, "4-7"), (0, "1-3"))
 
 
@@ -28,7 +28,8 @@ class Conversation:
         """The last one holds the task and every tool call, so that metrics of the whole can be its own."""
         task, count = self.task, len(self.turns)
         tags: dict[str, Any] = {LENGTH: next(name for least, name in _LENGTHS if count >= least)}
-        if settings.sample_rate < 1:
+        # An export of a sampled run has the tag too, and has no say in this run.
+        if settings.sample_rate < 1 or any(each.tags.get(SAMPLED) is False for each in (task, *self.turns)):
             tags[SAMPLED] = int(fingerprint(self.session), 16) < settings.sample_rate * 2**128
         if self.scenario:
             tags[SIMULATED] = True

@@ -10,7 +10,6 @@ import polars as pl
 from ragcaliper.conversations.attention import Tracer
 from ragcaliper.conversations.blame import ablate, exchanges, replays
 from ragcaliper.conversations.conversation import Conversation
-from ragcaliper.conversations.crew import Crew
 from ragcaliper.conversations.playing import play
 from ragcaliper.errors import JudgmentError
 from ragcaliper.language import tr
@@ -19,6 +18,7 @@ from ragcaliper.metrics.base import Metric
 from ragcaliper.metrics.dialogue.exchange import turn_of
 from ragcaliper.results.run import Case, Run
 from ragcaliper.runs.asking import Answers
+from ragcaliper.runs.crew import Crew
 from ragcaliper.runs.job import Job
 from ragcaliper.runs.scoring import Scorer, for_each
 from ragcaliper.samples.reader import Dataset, frame_of
@@ -45,9 +45,7 @@ class ConversationJob(Job):
         usual = (*_OF_A_TURN, *(_OF_CITATIONS if cites else ()), *dialogue.METRICS)
         possible = [each for each in usual if not each.lacks(fields)]
         chosen = catalog.choose(self.metrics or possible, fields, self.settings)
-        return [
-            self.crew.assign(each, sampling=self.settings.conversations.sample_rate < 1) for each in chosen
-        ]
+        return [self.crew.assign(each) for each in chosen]
 
     async def ask(self, kept: Answers) -> Dataset:
         """A conversation is kept whole or not at all, as an application may forget half of one."""

@@ -9,7 +9,6 @@ from ragcaliper.blocking import blocking
 from ragcaliper.conversations.attention import Tracer
 from ragcaliper.conversations.blame import Replay, replays
 from ragcaliper.conversations.conversation import LENGTH
-from ragcaliper.conversations.crew import Crew
 from ragcaliper.conversations.job import ConversationJob, samples_of
 from ragcaliper.conversations.reading import read_conversations, recent_traces
 from ragcaliper.errors import InputError
@@ -19,6 +18,7 @@ from ragcaliper.metrics.base import SampleMetric
 from ragcaliper.metrics.dialogue.tasks import task_completion
 from ragcaliper.report.progress import progress_if
 from ragcaliper.runs import custom
+from ragcaliper.runs.crew import Crew
 from ragcaliper.runs.evaluate import Metrics
 from ragcaliper.runs.job import run_job
 from ragcaliper.runs.result import Result

@@ -90,6 +90,12 @@ async def arejudge(
                 )
             )
         wanted = custom.resolve(split_names(metrics) or list(info.metrics), loaded)
+        crew = None
+        if info.kind == "conversations":  # its checks across turns have their own share and judge
+            from ragcaliper.runs.crew import Crew
+
+            crew = Crew(simulates=False)
+            wanted = [crew.assign(each) for each in wanted]
         job = Job(
             dataset_of(earlier),
             loaded if loaded.by else loaded.model_copy(update={"by": info.by}),
@@ -97,6 +103,7 @@ async def arejudge(
             name=name,
             kind=info.kind,
             origin=info,
+            open_panel=crew,
             cache=cache,
             progress=progress_if(progress),
         )

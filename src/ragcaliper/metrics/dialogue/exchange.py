@@ -13,6 +13,8 @@ from ragcaliper.text import fold, language_of, terms
 
 LAST = "last_turn"
 """The tag of the turn that holds its conversation's scores."""
+SAMPLED = "sampled"
+"""The tag that is false where a conversation is spared the checks across turns."""
 
 
 def messages_of(sample: Sample) -> list[Message]:

@@ -1,15 +1,15 @@
-"""The models behind a run: the judge, a cheaper one for the checks across turns, and a user."""
+"""The models behind conversations: the judge, a cheaper one for the checks across turns, and a user."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
 
-from ragcaliper.conversations.conversation import SAMPLED
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.panel import Panel, open_panel
 from ragcaliper.judges.protocol import Judge
 from ragcaliper.language import tr
 from ragcaliper.metrics.base import Instrument, Metric, SampleMetric
 from ragcaliper.metrics.dialogue import ACROSS_TURNS
+from ragcaliper.metrics.dialogue.exchange import SAMPLED
 from ragcaliper.metrics.inquiry import Inquiry
 from ragcaliper.samples.score import Score
 from ragcaliper.settings import Settings
@@ -70,13 +70,13 @@ class Crew:
         )
         return self.panel
 
-    def assign(self, metric: Metric, *, sampling: bool) -> Metric:
+    def assign(self, metric: Metric) -> Metric:
         """A check across turns goes to its own judge, and only for the sampled conversations."""
         if not isinstance(metric, SampleMetric) or metric not in ACROSS_TURNS:
             return metric
 
         async def measure(inquiry: Inquiry) -> Score:
-            if sampling and not inquiry.sample.tags[SAMPLED]:
+            if inquiry.sample.tags.get(SAMPLED) is False:
                 return Score.skipped(tr("the conversation is not in the sampled share", "此对话未被抽中"))
             second = Inquiry(inquiry.sample, self.panel.across_turns, inquiry.embedder)
             second.findings = inquiry.findings
