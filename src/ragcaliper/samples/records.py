@@ -30,13 +30,18 @@ from ragcaliper.samples.table import (
 )
 
 _MAX_DEPTH_OF_ROWS = 5
+_FENCE = re.compile(rb"^[ \t]*(?:```+|~~~+)\w*[ \t\r]*$", re.MULTILINE)
 _UNSTORABLE = (ValueError, TypeError, RecursionError)
 
 
 def read_json(path: Path, encoding: str | None, expects: Expects, *, lines: bool) -> Iterable[Table]:
     """One document, or one record a line. People mix up the two suffixes, so the content decides."""
     rest = files.utf8_chunks(path, encoding)
-    chunks = chain([head := next(rest)], rest)
+    head = next(rest)
+    if not re.match(rb"\s*[{\[]", head) and _FENCE.search(head):
+        rest = _unfenced(files.line_blocks(chain([head], rest), path))
+        head = next(rest)
+    chunks = chain([head], rest)
     if _has_a_record_a_line(head, lines):
         return _read_lines(files.line_blocks(chunks, path), str(path))
     content = files.joined(chunks, path)
@@ -45,6 +50,20 @@ def read_json(path: Path, encoding: str | None, expects: Expects, *, lines: bool
     except ValueError as error:
         raise _not_json(str(path), str(error)) from error
     return [from_document(document, str(path), expects)]
+
+
+def _unfenced(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Markdown's fences and the words around them become blank lines, so that no line's number changes."""
+    inside = False
+    for block in blocks:
+        lines = block.splitlines(keepends=True)
+        for at, line in enumerate(lines):
+            is_fence = bool(_FENCE.match(line))
+            inside ^= is_fence
+            # A record outside, such as one that was appended, is never passed over.
+            if is_fence or not (inside or line.lstrip().startswith(b"{")):
+                lines[at] = b"\n"
+        yield b"".join(lines)
 
 
 def _has_a_record_a_line(head: bytes, by_suffix: bool) -> bool:
