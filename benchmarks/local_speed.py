@@ -22,7 +22,7 @@ from benchmarks.fitting import read
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.local import LocalJudge
 from ragcaliper.judges.local.sources import Source
-from ragcaliper.settings.local import NLI_MODEL, LocalSettings
+from ragcaliper.settings.local import ENGLISH_MODEL, LocalSettings
 from ragcaliper.text import sentences
 
 PIPELINE = """
@@ -42,7 +42,7 @@ print(time.perf_counter() - start)
 
 async def faithfulness_seconds(rows: list[dict]) -> float:
     judge = LocalJudge(LocalSettings(), Cache())
-    await judge.ground("It is not cold. 天气不冷。", ["It is warm."])
+    await judge.ground("It is not cold. The weather feels pleasant.", ["It is warm.", "It is dry."])
     start = time.perf_counter()
     await asyncio.gather(*(judge.ground(row["answer"], row["contexts"], row["question"]) for row in rows))
     return time.perf_counter() - start
@@ -57,7 +57,7 @@ def beside_the_pipeline(data: Path, count: int, peer: str | None) -> None:
         work = json.dumps(
             [row | {"sentences": [each.text for each in sentences(row["answer"])]} for row in rows]
         )
-        command = [peer, "-c", PIPELINE, Source(NLI_MODEL, LocalSettings()).locate()]
+        command = [peer, "-c", PIPELINE, Source(ENGLISH_MODEL, LocalSettings()).locate()]
         usual = float(
             subprocess.run(command, input=work, stdout=subprocess.PIPE, text=True, check=True).stdout
         )

@@ -23,7 +23,5 @@ def test_an_unknown_name_is_an_attribute_error():
 
 
 def test_importing_loads_nothing_else_of_the_package():
-    program = (
-        "import sys, ragcaliper; print([name for name in sys.modules if 'ragcaliper.' in name])"
-    )
+    program = "import sys, ragcaliper; print([name for name in sys.modules if 'ragcaliper.' in name])"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

@@ -36,17 +36,21 @@ class Example:
     faults: Sequence[Fault] = ()
     """Empty for an unfaithful answer if nobody marked where."""
     kind: str = ""
+    judged_from: int = 0
+    """The statements before this offset are there only to be referred to."""
+    family: str = ""
+    """Shared by examples that differ only in a fault."""
 
 
 def marked(
-    source: str, group: str, question: str, contexts: Sequence[str], answer: str, kind: str
+    source: str, group: str, question: str, contexts: Sequence[str], answer: str, kind: str, **more: Any
 ) -> Example:
     """An example from an answer whose unsupported words are in ⟦…⟧ and contradicted ones in ⟪…⟫."""
     faults = [
         Fault(mark.start() - 2 * before, mark.end() - 2 * before - 2, mark[2] is not None)
         for before, mark in enumerate(_MARK.finditer(answer))
     ]
-    return Example(source, group, question, contexts, unmarked(answer), not faults, faults, kind)
+    return Example(source, group, question, contexts, unmarked(answer), not faults, faults, kind, **more)
 
 
 def unmarked(answer: str) -> str:

@@ -1,5 +1,6 @@
 """Examples as the labelled pairs that the model reads, built by the judge's own code."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,27 +10,15 @@ from ragcaliper.judges.local.grounding.faults import token_positions, tokens_of_
 from ragcaliper.judges.local.grounding.pairs import Pair, Pairing
 from ragcaliper.judges.local.models import Models
 from ragcaliper.text import Statement, statements
+from ragcaliper.text.english import all_english
+from training.events import event_examples
 from training.examples import Example, Fault, Part, part_of, public, short_references, written
 from training.made import edited_answers, made, paragraphs
 from training.parallel import parallel_examples
+from training.plans import Round
 from training.records import record_examples
 from training.roles import role_examples
-
-_DRAWS = {
-    "made_zh": 1300,
-    "made_en": 750,
-    "made_cross": 1000,
-    "roles": 400,
-    "records": 350,
-    "edited": 600,
-    "references": 150,
-    "references_hard": 250,
-    "references_reversed": 120,
-    "uhgeval_unfaithful": 180,
-}
-"""How many examples a round draws from each plentiful source. The other sources are used whole."""
-_LAST_DRAWS = _DRAWS | {"made_zh": 750, "made_cross": 1200, "parallel": 2400, "uhgeval_unfaithful": 100}
-"""The last round dwells on answers in another language than their contexts, which are learnt slowest."""
+from training.twins import twin_examples
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,30 +30,39 @@ class Item:
     faults: list[bool] | None
     """For each token of the statement, where known."""
     clauses: list[list[int]]
+    novelty: float
+    """Of the whole answer."""
 
 
-def drawn(data: Path, part: Part, dice: Random, scale: float = 1, last: bool = False) -> list[Example]:
-    draws = _LAST_DRAWS if last else _DRAWS
-    labelled = [each for each in (*public(data), *written()) if part_of(each.group) == part]
+def drawn(data: Path, part: Part, round_: Round, dice: Random, scale: float = 1) -> list[Example]:
+    draws = {source: round(count * scale) for source, count in round_.draws.items()}
+    labelled = [*(public(data) if round_.public else ()), *written()]
+    labelled = [each for each in labelled if part_of(each.group) == part]
     # An edit to a sentence about reviews or a long web page is too often harmless.
     editable = [each for each in labelled if each.source not in ("ragtruth_data2txt", "wice")]
-    plentiful = [
+    others = [
         *made(paragraphs(data, part), dice),
         *edited_answers(editable, dice),
-        *role_examples(_DRAWS["roles"] // 2 if part == "train" else 0, dice),
-        *record_examples(_DRAWS["records"] // 2 if part == "train" else 0, dice),
-        *parallel_examples(draws.get("parallel", 0) // 2, part, dice),
+        *role_examples(draws["roles"] if part == "train" else 0, dice),
+        *record_examples(draws["records"] if part == "train" else 0, dice),
+        *parallel_examples(draws["parallel"] // 2, part, dice),
+        *event_examples(draws["events"] // 2, part, dice, bool(round_.english)),
         *(each for each in short_references(data) if part_of(each.group) == part),
+        *(each for each in twin_examples(data, *round_.twins) if part_of(each.group) == part),
     ]
-    examples = [each for each in labelled if each.source not in draws]
-    for source, count in draws.items():
-        pool = [each for each in labelled + plentiful if each.source == source]
-        examples += dice.sample(pool, min(len(pool), round(count * scale)))
-    return examples
+    pools = defaultdict(list)
+    for each in labelled + others:
+        if round_.english in (None, all_english([each.answer, *each.contexts, each.question])):
+            pools[each.source].append(each)
+    return [
+        each
+        for source, pool in pools.items()
+        for each in (dice.sample(pool, draws[source]) if draws.get(source, len(pool)) < len(pool) else pool)
+    ]
 
 
 def items_of(models: Models, examples: list[Example], dice: Random, share: float = 1) -> Iterator[Item]:
-    """Nine in ten of RAGTruth's statements are supported, so training keeps only a `share` of those."""
+    """Of RAGTruth's supported statements, only a `share` is kept."""
     pairing, last = None, None
     for example in examples:
         if pairing is None or last != (example.contexts, example.question):
@@ -74,7 +72,9 @@ def items_of(models: Models, examples: list[Example], dice: Random, share: float
         # Without spans, a fault is known to be in a statement only if there is no other.
         if not pairing.index.excerpts or (not example.faithful and not example.faults and len(found) > 1):
             continue
-        for inquiry in pairing.inquiries(found):
+        inquiries = [each for each in pairing.inquiries(found) if each.statement.end > example.judged_from]
+        novelty = pairing.novelty(inquiries)
+        for inquiry in inquiries:
             faults = _faults_in(inquiry.statement, example)
             supported = example.faithful or (bool(example.faults) and not faults)
             if supported and not _wanted(example, dice, share):
@@ -85,7 +85,7 @@ def items_of(models: Models, examples: list[Example], dice: Random, share: float
             known = supported or (any(tokens) and example.source != "uhgeval_unfaithful")
             contradicted = faults[0].contradicted if faults else None
             clauses = tokens_of_claims(inquiry.statement, pair)
-            yield Item(example, pair, supported, contradicted, tokens if known else None, clauses)
+            yield Item(example, pair, supported, contradicted, tokens if known else None, clauses, novelty)
 
 
 def _wanted(example: Example, dice: Random, share: float) -> bool:

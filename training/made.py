@@ -9,7 +9,7 @@ from typing import Any
 
 from ragcaliper.text import clauses, language_of, sentences, statements
 from ragcaliper.text.script import simplified, width
-from training.edits import EDITS, Edit, reworded, roles, swapped_numbers, unit
+from training.edits import EDITS, Edit, name, reworded, roles, swapped_numbers, unit
 from training.examples import Example, Part, marked, part_of, rows_of, unmarked
 
 _TEST_SHARE = 20
@@ -102,6 +102,9 @@ def _from_sentence(
     # These apply to few sentences, so each chance is taken.
     if rare := edited(said, paragraph.text, dice, (roles, unit, swapped_numbers)):
         yield paragraph.example(*rare)
+    if paragraph.source == "made_cross" and (renamed := edited(said, paragraph.text, dice, (name,))):
+        yield paragraph.example(sentence, "unedited")
+        yield paragraph.example(*renamed)
     lot = dice.random()
     if lot < 0.08 and (others := stranger.sentences()) and stranger.group != paragraph.group:
         extra = clauses(sentences(dice.choice(others))[0])[-1].text

@@ -1,6 +1,6 @@
-"""Trains the adapter on one core, in rounds. Each round draws new examples, and can be run on its own.
+"""Trains an adapter on one core, in rounds. Each round draws new examples, and can be run on its own.
 
-python -m training.train DATA WORK --rounds 1 2 3
+python -m training.train DATA WORK english --rounds 1 2 3
 """
 
 import argparse
@@ -21,10 +21,8 @@ from ragcaliper.judges.local.models import shared_models
 from ragcaliper.settings.local import LocalSettings
 from training.items import Item, drawn, items_of
 from training.network import STEP, Network
+from training.plans import PLANS
 
-_RATES = {1: (1.0, 0.8), 2: (0.8, 0.5), 3: (0.6, 0.02)}
-"""Each round's share of the full learning rate, at its start and its end."""
-_RATE = 7e-4
 _WARM_UP = 40
 _BATCH_TOKENS = 900
 _BATCHES_A_STEP = 2
@@ -43,19 +41,19 @@ class Trainer:
         self._optimizer = torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
         self._average = [each.detach().clone() for each in self.network.parameters()]
 
-    def train(self, round_: int, items: list[Item], dice: Random) -> None:
+    def train(self, round_: int, rates: tuple[float, float], items: list[Item], dice: Random) -> None:
         if round_ > 1:
             self._load(round_ - 1)
         batches, losses, began = batched(items, dice), defaultdict(list), time.monotonic()
-        first, last = _RATES[round_]
+        first, last = rates
         for number, batch in enumerate(batches, 1):
             each = self._losses(batch)
             (each.sum() / 16).backward()
             for item, loss in zip(batch, each.tolist(), strict=True):
                 losses[item.example.source].append(loss)
             if number % _BATCHES_A_STEP == 0:
-                warmth = min(number / _BATCHES_A_STEP / _WARM_UP, 1) if round_ == 1 else 1
-                self._step(_RATE * warmth * (first + (last - first) * number / len(batches)))
+                warmth = min(number / _BATCHES_A_STEP / _WARM_UP, 1)
+                self._step(warmth * (first + (last - first) * number / len(batches)))
             if number % 200 == 0:
                 means = " ".join(f"{name} {sum(v) / len(v):.2f}" for name, v in sorted(losses.items()))
                 print(
@@ -72,7 +70,9 @@ class Trainer:
             self._lower.update(zip((keys[at] for at in new), made, strict=True))
         lower = [self._lower[key] for key in keys]
         for key, item in zip(keys, batch, strict=True):
-            if item.example.source.startswith(("made", "parallel", "roles", "records", "edited")):
+            if item.example.source.startswith(
+                ("made", "parallel", "roles", "records", "edited", "twins", "events")
+            ):
                 self._lower.pop(key, None)  # It will hardly be drawn again.
         losses = []
         for item, support, contradiction, faults in zip(batch, *self.network(pairs, lower), strict=True):
@@ -110,14 +110,23 @@ class Trainer:
 
 
 def batched(items: Sequence[Item], dice: Random) -> list[list[Item]]:
-    """Items of about one length, so that little is spent on padding."""
+    """Items of about one length, so that little is spent on padding.
+
+    Twins share a batch: what they have in common then cancels, and the step is about their difference.
+    """
+    families = defaultdict(list)
+    for number, item in enumerate(items):
+        families[item.example.family or number].append(item)
     by_length = defaultdict(list)
-    for item in dice.sample(items, len(items)):
-        by_length[-(-len(item.pair.flags) // STEP) * STEP].append(item)
-    batches = []
+    for family in dice.sample(list(families.values()), len(families)):
+        by_length[-(-max(len(item.pair.flags) for item in family) // STEP) * STEP].append(family)
+    batches: list[list[Item]] = []
     for length, alike in by_length.items():
-        size = min(_BATCH_TOKENS // length, 12)
-        batches += [alike[at : at + size] for at in range(0, len(alike), size)]
+        batches.append([])
+        for family in alike:
+            if len(batches[-1]) >= min(_BATCH_TOKENS // length, 12):
+                batches.append([])
+            batches[-1] += family
     return dice.sample(batches, len(batches))
 
 
@@ -125,21 +134,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with faithfulness/, correctness/ and corpus/")
     parser.add_argument("work", type=Path, help="where each round's weights go")
-    parser.add_argument("--rounds", type=int, nargs="+", default=list(_RATES))
+    parser.add_argument("model", choices=PLANS)
+    parser.add_argument("--rounds", type=int, nargs="+", help="by default, all")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
-    models = shared_models(LocalSettings())
+    model, rounds = PLANS[options.model]
+    models = shared_models(LocalSettings(nli_model=model))
     trainer = Trainer(models.nli.folder, options.work)
-    for round_ in options.rounds:
-        dice = Random(round_)
-        last = round_ == max(_RATES)
-        examples = drawn(options.data, "train", dice, last=last)
-        items = list(items_of(models, examples, dice, share=0.6 if last else 0.45))
+    for round_ in options.rounds or range(1, len(rounds) + 1):
+        dice, plan = Random(round_), rounds[round_ - 1]
+        examples = drawn(options.data, "train", plan, dice)
+        items = list(items_of(models, examples, dice, plan.supported))
         print(
             f"{round_}: {len(items)} pairs, {sum(len(item.pair.flags) for item in items)} tokens", flush=True
         )
-        trainer.train(round_, items, dice)
+        trainer.train(round_, plan.rates, items, dice)
 
 
 if __name__ == "__main__":

@@ -218,8 +218,54 @@ def test_threads_do_not_change_a_result(models):
         assert list(pool.map(lambda text: examine(models, text, [FERRY, WAREHOUSE]), texts)) == alone * 2
 
 
+@pytest.mark.parametrize(
+    ("passage", "right", "wrong"),
+    [
+        (
+            "Le dépôt est fermé le dimanche.",
+            "The depot is closed on Sundays.",
+            "The depot is open on Sundays.",
+        ),
+        ("Склад закрыт по воскресеньям.", "The depot is closed on Sundays.", "The depot is open on Sundays."),
+        (
+            "The depot is closed on Sundays.",
+            "Das Lager ist sonntags geschlossen.",
+            "Das Lager ist sonntags offen.",
+        ),
+    ],
+)
+def test_other_languages_are_read_by_the_model_that_knows_them(models, ground, passage, right, wrong):
+    assert models.suited_to([right, passage]) is models
+    assert ground(right, [passage]).probability > ground(wrong, [passage]).probability
+
+
+@pytest.mark.parametrize(
+    ("texts", "english"),
+    [
+        (
+            [FERRY, "42", '{"price": 9, "café": true}', "5 µg of α-amylase ™", "Les Misérables is a novel."],
+            True,
+        ),
+        ([" ".join([*NOISE[:20], "The founder is Li Na (李娜)."])], True),
+        ([FERRY, "北京"], False),
+        ([" ".join([*NOISE, WAREHOUSE])], False),
+    ],
+)
+def test_the_english_model_reads_only_what_it_can(models, texts, english):
+    assert (models.suited_to(texts) is models.english) == english
+
+
+def test_a_doubt_weighs_more_in_a_text_that_strays_throughout(ground):
+    doubtful = "The ferry to Holm is cheap."
+    close, loose = (
+        ground(f"{opening} {doubtful}", [FERRY]).claims[-1].probability
+        for opening in (FERRY, "Passengers travelling to Holm are charged a fare of nine euros.")
+    )
+    assert loose < close
+
+
 def test_a_model_that_the_adapter_does_not_fit_is_used_plain(models, monkeypatch):
-    monkeypatch.setattr(models, "adapter", None)
+    monkeypatch.setattr(models.english, "adapter", None)
     answers = [
         "The ferry to Holm costs 9 euros.",
         "The ferry to Holm does not cost 9 euros.",

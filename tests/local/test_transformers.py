@@ -5,7 +5,7 @@ import pytest
 
 from ragcaliper.judges.local.models import Models
 from ragcaliper.judges.local.sources import Source
-from ragcaliper.settings.local import EMBEDDING_MODEL, LocalSettings
+from ragcaliper.settings.local import EMBEDDING_MODEL, ENGLISH_MODEL, NLI_MODEL, LocalSettings
 
 pytestmark = pytest.mark.integration
 
@@ -30,8 +30,9 @@ def load(kind, folder):
 
 
 @pytest.mark.parametrize(("precision", "error", "cosine"), [("float32", 1e-3, 0.99999), ("int8", 0.5, 0.95)])
-def test_nli(precision, error, cosine):
-    nli = Models(LocalSettings(precision=precision)).nli
+@pytest.mark.parametrize("name", [NLI_MODEL, ENGLISH_MODEL])
+def test_nli(name, precision, error, cosine):
+    nli = Models(LocalSettings(nli_model=name, precision=precision)).nli
     tokenizer, model = load("AutoModelForSequenceClassification", nli.folder)
     assert nli.network().precision == precision
     for premise, claim in PAIRS:

@@ -22,12 +22,13 @@ def pull(folder: Path | None = None, /, *, mirror: str | None = None) -> None:
         mirror: The address of a Hugging Face mirror, such as https://hf-mirror.com.
     """
     settings = load_settings(local={"mirror": mirror}).local.model_copy(update={"folder": None})
-    for name in (settings.nli_model, settings.embedding_model):
+    for name in dict.fromkeys([settings.nli_model, settings.english_model, settings.embedding_model]):
         source = Source(name, settings)
         note(f"{name} → {source.copy_to(folder) if folder else source.locate()}")
     models = shared_models(settings)
     models.nli.network()
-    models.adapted(models.adapter).network()
+    for each in (models, models.english):
+        each.adapted(each.adapter).network()
     models.encoder.network()
     note(tr("The local judge now works offline.", "本地评审现在可以离线使用。"))
     if folder:

@@ -8,6 +8,7 @@ from pydantic import Field
 from ragcaliper.settings.section import Section
 
 NLI_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+ENGLISH_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Precision = Literal["int8", "float32"]
@@ -27,3 +28,8 @@ class LocalSettings(Section):
     """A claim is supported when its probability reaches this."""
     workers: int | None = Field(default=None, ge=1, le=1024)
     """How many texts are judged at once; by default one for each available core."""
+
+    @property
+    def english_model(self) -> str:
+        """Reads the texts that are all in English. An `nli_model` that the user names reads those too."""
+        return ENGLISH_MODEL if self.nli_model == NLI_MODEL else self.nli_model

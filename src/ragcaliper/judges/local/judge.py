@@ -26,6 +26,7 @@ def instruments(settings: LocalSettings) -> Ruler:
     return {
         "judge": "local",
         "nli_model": Source(settings.nli_model, settings).identity,
+        "english_model": Source(settings.english_model, settings).identity,
         **LocalEmbedder(settings, Cache()).ruler,
         "grounding": grounding.version(),
         "method": f"{_METHOD}-{fingerprint(fitted.weights())[:8]}",

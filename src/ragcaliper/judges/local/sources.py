@@ -13,7 +13,7 @@ from typing import Any
 from ragcaliper.errors import InputError, JudgeUnavailableError
 from ragcaliper.judges.local.workers import abandonable
 from ragcaliper.language import tr
-from ragcaliper.settings.local import EMBEDDING_MODEL, NLI_MODEL, LocalSettings
+from ragcaliper.settings.local import EMBEDDING_MODEL, ENGLISH_MODEL, NLI_MODEL, LocalSettings
 
 WEIGHTS = "model.safetensors"
 _REQUIRED = ("config.json", "tokenizer.json", WEIGHTS)
@@ -22,9 +22,14 @@ _OPTIONAL = ("sentence_bert_config.json", "1_Pooling/config.json")
 # The adapter and the calibrations were fitted on exactly these weights.
 _REVISIONS = {
     NLI_MODEL: "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+    ENGLISH_MODEL: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     EMBEDDING_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
-_DIGESTS = {"760ecca02b611447": NLI_MODEL, "a40b2993df71caf9": EMBEDDING_MODEL}
+_DIGESTS = {
+    "760ecca02b611447": NLI_MODEL,
+    "cc2a8d9cf377e7e6": ENGLISH_MODEL,
+    "a40b2993df71caf9": EMBEDDING_MODEL,
+}
 
 _log = logging.getLogger(__name__)
 

@@ -21,8 +21,10 @@ Query = Mapping[str, float]
 _SHORTLIST = 48
 _FOUND_AGAIN = 0.25
 """What a key is still worth once a chosen piece has it."""
-_WORTH_A_TOKEN = 0.07 / 30
+_WORTH_A_TOKEN = 0.08 / 30
 """The least that a further excerpt must add for each token, as a share of what the first one gave."""
+_NEIGHBOUR = 1.5
+"""An excerpt is worth this much more if it stands next to a chosen one."""
 _POOR_COVER = 0.5
 _TOO_FAR = 0.5
 
@@ -106,11 +108,15 @@ class Index:
         chosen: list[int] = []
         floor = -1.0
         costs = {at: cost(at) for at in held}
+
+        def gain_of(at: int) -> float:
+            gain = sum(map(weights.__getitem__, held[at])) + bonus.get(at, 0)
+            return gain * _NEIGHBOUR if at - 1 in chosen or at + 1 in chosen else gain
+
         while gains := {
             at: gain
-            for at, keys in held.items()
-            if (gain := sum(map(weights.__getitem__, keys)) + bonus.get(at, 0)) > floor * min(costs[at], 30)
-            and (not chosen or costs[at] <= budget)
+            for at in held
+            if (not chosen or costs[at] <= budget) and (gain := gain_of(at)) > floor * min(costs[at], 30)
         }:
             best = max(gains, key=lambda at: gains[at] / (60 + costs[at]))
             floor = floor if chosen else _WORTH_A_TOKEN * gains[best]
@@ -120,7 +126,7 @@ class Index:
             budget -= sum(map(cost, new))
             weights |= {key: weights[key] * _FOUND_AGAIN for key in held[best]}
             said = {self.excerpts[at].wording.text for at in new}
-            held = {at: held[at] for at in gains if self.excerpts[at].wording.text not in said}
+            held = {at: keys for at, keys in held.items() if self.excerpts[at].wording.text not in said}
         return chosen
 
     def completion(

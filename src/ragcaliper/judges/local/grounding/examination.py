@@ -17,4 +17,5 @@ def examine(models: "Models", text: str, passages: Sequence[str], question: str 
         return {"claims": [], "declines": declines(text)}
     from ragcaliper.judges.local.grounding.examiner import Examiner
 
-    return {"claims": Examiner(models, passages, question).findings(found), "declines": False}
+    examiner = Examiner(models.suited_to([text, *passages, question]), passages, question)
+    return {"claims": examiner.findings(found), "declines": False}

@@ -27,16 +27,20 @@ class Examiner:
         adapter = models.adapter
         self._nli = models.adapted(adapter)
         self._heads = load_heads(adapter)
-        self._calibration = load_calibration(adapter is not None)
+        self._calibration = load_calibration(adapter)
         self._pairing = Pairing(models, self._nli, passages, question)
         self._readings: dict[tuple[int, ...], Logits] = {}
 
     def findings(self, statements: Sequence[Statement]) -> list[Finding]:
         if not self._pairing.index.excerpts:
             return [_baseless(claim) for statement in statements for claim in statement.claims]
-        return [
-            finding for inquiry in self._pairing.inquiries(statements) for finding in self._examine(inquiry)
-        ]
+        inquiries = list(self._pairing.inquiries(statements))
+        found = [finding for inquiry in inquiries for finding in self._examine(inquiry)]
+        weakest = min(found, key=lambda finding: finding["probability"])
+        whole = round(self._calibration.of_text(weakest["probability"], self._pairing.novelty(inquiries)), 5)
+        for finding in found:
+            finding["probability"] = whole if finding is weakest else max(whole, finding["probability"])
+        return found
 
     def _examine(self, inquiry: Inquiry) -> list[Finding]:
         statement = inquiry.statement

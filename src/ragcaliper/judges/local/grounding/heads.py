@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from ragcaliper.judges.local.grounding.pairs import FEATURES, Pair
-from ragcaliper.judges.local.grounding.shipped import ADAPTER, CALIBRATION
 
 if TYPE_CHECKING:
     from ragcaliper.judges.local.runtime.nli import Nli
@@ -58,6 +57,13 @@ class Calibration:
     """A slope and an intercept, for the pooled faults of a clause that is not the worst of its statement."""
     fault: float
     """In an unsupported claim, the tokens whose logit is above this are at fault."""
+    novelty: float = 0
+    """What a whole text's `Pairing.novelty` adds to the logit of its weakest claim."""
+
+    def of_text(self, weakest: float, novelty: float) -> float:
+        """A doubt is more often founded in a text that strays from its passages throughout."""
+        odds = weakest * math.exp(self.novelty * novelty)
+        return odds / (odds + 1 - weakest)
 
     def probability(self, pair: Pair, logits: Logits) -> float:
         known = signals(pair, logits)
@@ -65,7 +71,8 @@ class Calibration:
 
 
 def signals(pair: Pair, logits: Logits) -> dict[str, float]:
-    return {"bias": 1, "support": logits.support, **dict(zip(FEATURES, pair.features, strict=True))}
+    read = {"support": logits.support, "worst_word": float(logits.faults.max())}
+    return {"bias": 1, **read, **dict(zip(FEATURES, pair.features, strict=True))}
 
 
 def pooled(faults: Floats) -> float:
@@ -78,7 +85,7 @@ def logistic(value: float, curve: tuple[float, float] = (1, 0)) -> float:
 
 
 @cache
-def load_heads(adapter: Path | None = ADAPTER) -> Heads:
+def load_heads(adapter: Path | None) -> Heads:
     if adapter is None:
         # Set by hand: the NLI model leads, so that shared words never outvote a negation.
         by_flag = [-3] * 8 + [-2, -1, 0, 1, 2, -1]
@@ -89,7 +96,7 @@ def load_heads(adapter: Path | None = ADAPTER) -> Heads:
 
 
 @cache
-def load_calibration(adapted: bool) -> Calibration:
-    if not adapted:
+def load_calibration(adapter: Path | None) -> Calibration:
+    if adapter is None:
         return Calibration(statement={"support": 1}, clause=(-2, -3), fault=-1.5)
-    return Calibration(**json.loads(CALIBRATION.read_text()))
+    return Calibration(**json.loads(adapter.with_suffix(".json").read_text()))

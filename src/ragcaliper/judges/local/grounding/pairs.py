@@ -22,6 +22,8 @@ _LEAD_TOKENS = 48
 _CLAIM_TOKENS = 200
 _ALL_FITS = 96
 """Passages of no more tokens than this are shown whole."""
+_USUAL_NOVELTY = 0.25
+_FEW_WORDS = 8
 _ENDINGS = tuple('.!?;:。！？；：”"')
 
 
@@ -109,6 +111,15 @@ class Pairing:
                 before = claim
             context = Wording(simplified(lead))
             yield Inquiry(statement, claim, context, self.index.search(claim, context))
+
+    def novelty(self, inquiries: Sequence[Inquiry]) -> float:
+        """The share of a text's distinct words that no passage holds, less the usual share.
+
+        A few words say little, and words in another language than the passages' say nothing.
+        """
+        claims = [each.claim for each in inquiries if not self.index.is_foreign_to(each.claim)]
+        held = {word.term: _holds(self.index.holders, word) for claim in claims for word in claim.words}
+        return sum(1 - _USUAL_NOVELTY - found for found in held.values()) / (len(held) + _FEW_WORDS)
 
     def evidence_for(self, inquiry: Inquiry) -> list[int]:
         everything = range(len(self.index.excerpts))

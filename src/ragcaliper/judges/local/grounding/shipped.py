@@ -4,10 +4,13 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-ADAPTER = Path(__file__).with_name("adapter.safetensors")
-CALIBRATION = Path(__file__).with_name("calibration.json")
+from ragcaliper.settings.local import ENGLISH_MODEL, NLI_MODEL
 
-_METHOD = 5
+_FOLDER = Path(__file__).with_name("adapters")
+ADAPTERS = {NLI_MODEL: _FOLDER / "multilingual.safetensors", ENGLISH_MODEL: _FOLDER / "english.safetensors"}
+"""By the model that each was trained on. Its calibration lies beside it, as JSON."""
+
+_METHOD = 6
 """Raise this with any change, here or in `ragcaliper.text`, that can move a claim or its probability."""
 
 
@@ -15,6 +18,6 @@ _METHOD = 5
 def version() -> str:
     """Identifies the method and the weights."""
     digest = hashlib.blake2b(digest_size=4)
-    for path in (ADAPTER, CALIBRATION):
-        digest.update(path.read_bytes())
+    for adapter in ADAPTERS.values():
+        digest.update(adapter.read_bytes() + adapter.with_suffix(".json").read_bytes())
     return f"{_METHOD}-{digest.hexdigest()}"
