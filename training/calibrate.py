@@ -39,7 +39,8 @@ def readings(data: Path, name: str, adapter: Path) -> list[Reading]:
     models = shared_models(LocalSettings(nli_model=model))
     nli, heads = models.adapted(adapter), load_heads(adapter)
     dice = Random(0)
-    items = items_of(models, drawn(data, "dev", replace(rounds[-1], twins=(0, 0.3)), dice, 0.2), dice)
+    # The last round is only a short one.
+    items = items_of(models, drawn(data, "dev", replace(rounds[-2], twins=(0, 0.3)), dice, 0.2), dice)
     return [(item, heads.read(nli, item.pair)) for item in items]
 
 

@@ -16,7 +16,7 @@ def event_examples(count: int, part: Part, dice: Random, english: bool = False) 
     """`count` times a sentence that its context supports, and the same with a wrong name or figure."""
     if not count:
         return
-    names = _names()
+    names = names_by_kind()
     texts = (WRITTEN / "events.txt").read_text(encoding="utf-8").strip().split("\n\n")
     topics = [(f"events-{n}", text) for n, text in enumerate(texts) if part_of(f"events-{n}") == part]
     for group, text in dice.choices(topics, k=count):
@@ -38,7 +38,7 @@ def event_examples(count: int, part: Part, dice: Random, english: bool = False) 
             yield marked("events", group, "", [context], answer, kind, family=context)
 
 
-def _names() -> dict[str, list[Name]]:
+def names_by_kind() -> dict[str, list[Name]]:
     names = defaultdict(list)
     for line in (WRITTEN / "names.txt").read_text(encoding="utf-8").splitlines():
         kind, english, chinese = line.split("|")

@@ -18,6 +18,7 @@ from training.parallel import parallel_examples
 from training.plans import Round
 from training.records import record_examples
 from training.roles import role_examples
+from training.subjects import subject_examples
 from training.twins import twin_examples
 
 
@@ -47,6 +48,7 @@ def drawn(data: Path, part: Part, round_: Round, dice: Random, scale: float = 1)
         *record_examples(draws["records"] if part == "train" else 0, dice),
         *parallel_examples(draws["parallel"] // 2, part, dice),
         *event_examples(draws["events"] // 2, part, dice, bool(round_.english)),
+        *subject_examples(draws["subjects"] // 2 if part == "train" else 0, dice, bool(round_.english)),
         *(each for each in short_references(data) if part_of(each.group) == part),
         *(each for each in twin_examples(data, *round_.twins) if part_of(each.group) == part),
     ]

@@ -63,6 +63,22 @@ _MUTUAL = (
     "{a} signed a contract with {b}|{a} and {b} signed a contract|{a}与{b}签订了合同|{a}和{b}签了合同",
     "{a} works with {b}|{a} and {b} work together|{a}与{b}合作|{a}和{b}是合作关系",
 )
+# What follows for one side alone, in English and in Chinese, by a word of the event's first wording.
+_ONE_SIDE = {
+    "hired": ("{b} got a job|{b}找到了工作", "{a} took someone on|{a}招了人"),
+    "paid": ("{a} made a payment|{a}付了款", "{b} received money|{b}收到了钱"),
+    "sold": ("{b} acquired the car|{b}购得了这辆车", "{a} sold the car|{a}出售了这辆车"),
+    "lent": ("{b} borrowed a laptop|{b}借用了一台电脑", "{a} lent out a laptop|{a}借出了一台电脑"),
+    "interviewed": ("{b} gave an interview|{b}接受了采访", "{a} conducted an interview|{a}做了一次采访"),
+    "rescued": ("{b} was rescued|{b}获救了", "{a} saved someone|{a}救了人"),
+    "succeeded": ("{a} became chair|{a}出任主席", "{b} stepped down as chair|{b}卸任主席"),
+    "acquired": ("{a} bought shares|{a}买下了一批股份", "{a} made an acquisition|{a}完成了一笔收购"),
+    "sued": ("{b} faced a lawsuit|{b}成了被告", "{a} filed a lawsuit|{a}提起了诉讼"),
+    "beat": ("{a} won the final|{a}赢得了决赛", "{b} lost the final|{b}在决赛中失利"),
+    "supplies": ("{b} buys steel|{b}采购钢材", "{a} sells steel|{a}销售钢材"),
+    "owes": ("{a} is in debt|{a}有欠款", "{b} is a creditor|{b}是债权人"),
+    "funded": ("{b} received funding|{b}获得了资助", "{a} provided funding|{a}提供了资金"),
+}
 _TIMES = [
     ("", ""),
     ("", ""),
@@ -84,9 +100,12 @@ def role_examples(count: int, dice: Random) -> Iterator[Example]:
         amount, time = dice.randint(2, 900), dice.choice(_TIMES)
         context = _sentence(time[told // 2] + wordings[told], a[told // 2], b[told // 2], amount)
         one, other = a[said // 2], b[said // 2]
+        wording = wordings[said]
+        if (sides := _ONE_SIDE.get(wordings[0].split()[1])) and dice.random() < 0.5:
+            wording = dice.choice(sides).split("|")[said // 2]
         for first, second in [(one, other), (other, one) if mutual else (f"⟪{other}⟫", f"⟪{one}⟫")]:
             yield marked(
-                "roles", str(number), "", [context], _sentence(wordings[said], first, second, amount), "roles"
+                "roles", str(number), "", [context], _sentence(wording, first, second, amount), "roles"
             )
 
 

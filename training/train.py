@@ -71,7 +71,7 @@ class Trainer:
         lower = [self._lower[key] for key in keys]
         for key, item in zip(keys, batch, strict=True):
             if item.example.source.startswith(
-                ("made", "parallel", "roles", "records", "edited", "twins", "events")
+                ("made", "parallel", "roles", "records", "edited", "twins", "events", "subjects")
             ):
                 self._lower.pop(key, None)  # It will hardly be drawn again.
         losses = []

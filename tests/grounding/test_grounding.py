@@ -54,7 +54,7 @@ def faults(text, claim):
         ),
         (WAREHOUSE, "会员的退货期限是15天。", "会员可以在三十天内退货。", "三十"),
         (WAREHOUSE, "會員可以在十五天內退貨。", "会员不可以在十五天内退货。", "不"),
-        (WAREHOUSE, "张伟于2019年收购了这家商城。", "李娜在2019年从张伟手中买下了这家商城。", "李娜"),
+        (WAREHOUSE, "李娜把商城卖给了张伟。", "李娜在2019年从张伟手中买下了这家商城。", "李娜"),
         (WAREHOUSE, "The warehouse is in Hangzhou.", "The warehouse is in Shanghai.", "Shanghai"),
         (FERRY, "去霍尔姆的渡轮票价是9欧元。", "去霍尔姆的渡轮票价是19欧元。", "19"),
         (
@@ -122,6 +122,22 @@ def test_a_pronoun_is_read_with_its_subject(ground):
     assert not ground("The Alpha printer is made in Spain. It weighs 4 kg.", passages).claims[1].supported
     passages = ["青云打印机产于苏州，保修两年。", "白鹭扫描仪产于深圳，支持双面扫描。"]
     assert not ground("青云打印机产于苏州。它支持双面扫描。", passages).claims[1].supported
+
+
+@pytest.mark.parametrize(
+    ("passages", "right", "wrong"),
+    [
+        (
+            ["The Alpha printer is new.", "The Beta scanner weighs 4 kg."],
+            "The Beta scanner",
+            "The Alpha printer",
+        ),
+        (["张敏是外科医生。", "刘洋出生于1970年。"], "刘洋", "张敏"),
+    ],
+)
+def test_a_fact_is_not_given_to_another_subject(ground, passages, right, wrong):
+    assert ground(passages[1], passages).probability >= 0.5
+    assert ground(passages[1].replace(right, wrong), passages).probability < 0.5
 
 
 def test_a_pronoun_may_stand_for_the_object(ground):
