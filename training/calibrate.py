@@ -1,6 +1,6 @@
 """Fits the curves that turn an adapter's logits into probabilities, on groups that it was not trained on.
 
-python -m training.calibrate DATA english WORK/round-3.safetensors
+python -m training.calibrate DATA english WORK/round-4.safetensors
 """
 
 import argparse
@@ -39,7 +39,7 @@ def readings(data: Path, name: str, adapter: Path) -> list[Reading]:
     models = shared_models(LocalSettings(nli_model=model))
     nli, heads = models.adapted(adapter), load_heads(adapter)
     dice = Random(0)
-    # The last round is only a short one.
+    # The last round is a short one, with too few answers to fit on.
     items = items_of(models, drawn(data, "dev", replace(rounds[-2], twins=(0, 0.3)), dice, 0.2), dice)
     return [(item, heads.read(nli, item.pair)) for item in items]
 
