@@ -46,6 +46,7 @@ _SUBJECTS |= dict.fromkeys(["ragtruth_qa", "ragtruth_summary", "ragtruth_data2tx
 _SUBJECTS |= {"citecheck": 130, "written_en": 80, "written_zh": 200, "written_cross": 60, "made_cross": 160}
 """A short last round on who a fact is about, with a little of everything else so that it is not forgotten."""
 _ROLES = _SUBJECTS | {"subjects": 240, "roles": 1000, "events": 240}
+"""The multilingual model keeps subjects apart already, and needs more on who did what."""
 
 PLANS = {
     "english": (
