@@ -26,7 +26,7 @@ from ragcaliper.samples.sample import Sample
 from ragcaliper.settings import Settings, load_settings
 from ragcaliper.settings.guard import Action
 
-_WARM_UP = ("The depot opens at 7.", "仓库七点开门。It is free.")
+WARM_UP = ("The depot opens at 7.", "仓库七点开门。It is free.")
 """One for each NLI model."""
 
 
@@ -87,11 +87,11 @@ class Guard:
 
     def warm_up(self) -> Self:
         """Load what the first check would wait for. It has no time limit, and calls no endpoint."""
-        read_citations(sample_from({"answer": _WARM_UP[-1]}))
+        read_citations(sample_from({"answer": WARM_UP[-1]}))
         if self.settings.judge != "local":
             import openai  # noqa: F401
         if self.settings.judge != "llm":
-            for text in _WARM_UP:
+            for text in WARM_UP:
                 wait_for(LocalJudge(self.settings.local, Cache()).ground(text, ["We open at 9."]))
         return self
 

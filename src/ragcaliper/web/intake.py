@@ -9,7 +9,7 @@ from fastapi import APIRouter, Body, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Histogram, generate_latest
 
 from ragcaliper.errors import InputError
-from ragcaliper.guard import Check, Guard
+from ragcaliper.guard import WARM_UP, Check, Guard
 from ragcaliper.judges.cache import Cache
 from ragcaliper.judges.local import LocalJudge
 from ragcaliper.language import tr
@@ -37,9 +37,10 @@ class Checks:
     async def warm_up(self) -> None:
         if not self.ready:
             if (settings := self.guard.settings).judge != "llm":  # unlike a thread, this can be cancelled
-                local, answer = LocalJudge(settings.local, Cache()), "The depot opens early."
-                await local.ground(answer, ["The depot opens at 7."])
-                await local.relevance("When does it open?", answer)
+                local = LocalJudge(settings.local, Cache())
+                for text in WARM_UP:
+                    await local.ground(text, ["The depot opens at 7."])
+                await local.relevance("When does it open?", "The depot opens early.")
             await asyncio.to_thread(self.guard.warm_up)
             self.ready = True
 

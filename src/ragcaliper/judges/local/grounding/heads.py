@@ -71,8 +71,7 @@ class Calibration:
 
 
 def signals(pair: Pair, logits: Logits) -> dict[str, float]:
-    read = {"support": logits.support, "worst_word": float(logits.faults.max())}
-    return {"bias": 1, **read, **dict(zip(FEATURES, pair.features, strict=True))}
+    return {"bias": 1, "support": logits.support, **dict(zip(FEATURES, pair.features, strict=True))}
 
 
 def pooled(faults: Floats) -> float:
